@@ -128,8 +128,7 @@ private:
     if (isa<scf::IfOp>(loop) || !canRunInKernel(loop, loop) ||
         (isa<scf::WhileOp>(loop) && !conditionBufferOf(loop)))
       return std::nullopt;
-    // PoCL, which any OpenCL module may meet, gets such a loop wrong if it holds barriers.
-    if (isa<scf::WhileOp>(loop) && target.backend == Backend::OpenCl)
+    if (isa<scf::WhileOp>(loop) && !target.hasBarriersInWhileLoops)
       return std::nullopt;
     Partition whole(loop, 1, target);
     if (whole.placements.empty())

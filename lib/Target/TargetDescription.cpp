@@ -182,6 +182,12 @@ static void describeMatrixCores(TargetDescription &target) {
                                   : std::pair(None, 0);
   target.dynamicSharedBytes = target.sharedBytes;
   target.rates.sharedBytes = (name == "gfx950" ? 160 : 64) * kibibyte;
+  if (target.matrixInstructions == Mfma) {
+    target.rates.reservedSharedBytes = 0;
+    target.rates.processorRegisters = 131072;
+    // Nothing is fetched in the background, so each of the four vector units needs a second wave.
+    target.rates.subgroupsToHideLoads = 8;
+  }
 }
 
 static llvm::Expected<TargetDescription> describeRocm(std::optional<StringRef> name) {

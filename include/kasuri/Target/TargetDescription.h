@@ -44,12 +44,16 @@ struct DeviceRates {
   int64_t processors = 1;
   /// Workgroup memory, which the workgroups on a processor divide between them.
   int64_t sharedBytes = 0;
+  /// What the system takes of that for each workgroup.
+  int64_t reservedSharedBytes = 1024;
   /// Multiply-adds of 16-bit matrices, by subgroups and by warpgroups.
   double subgroupProducts = 0, warpgroupProducts = 0;
   /// Bytes from the last cache and from memory.
   double cacheBytes = 32, memoryBytes = 8;
-  /// The 32-bit registers that one thread can have.
-  int64_t threadRegisters = 255;
+  /// The 32-bit registers that one thread can have, and that a processor's threads divide.
+  int64_t threadRegisters = 255, processorRegisters = 65536;
+  /// With fewer subgroups than this on a processor, its matrix units wait for loads.
+  int64_t subgroupsToHideLoads = 0;
 };
 
 struct TargetDescription {
@@ -97,6 +101,8 @@ struct TargetDescription {
 
   /// Whether a workgroup that has started keeps running, so that a later one may wait for it.
   bool workgroupsMayWait = false;
+  /// Whether a loop with no trip count may hold barriers.
+  bool hasBarriersInWhileLoops = true;
 
   MatrixInstructions matrixInstructions = MatrixInstructions::None;
   CooperativeShapes cooperativeShapes;
@@ -114,6 +120,10 @@ struct TargetDescription {
   bool hasMma() const {
     return matrixInstructions == MatrixInstructions::HalfMma ||
            matrixInstructions == MatrixInstructions::Mma;
+  }
+  bool hasBlockMma() const {
+    using enum MatrixInstructions;
+    return llvm::is_contained({Mfma, Wmma, RepeatedWmma}, matrixInstructions);
   }
   bool hasWorkgroupThreads() const { return maxThreads > 1; }
 };

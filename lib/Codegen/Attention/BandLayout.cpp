@@ -138,7 +138,7 @@ std::unique_ptr<BandLayout> BandLayout::create(const TargetDescription &target, 
     return nullptr;
   if (target.hasMma())
     return std::make_unique<MmaBands>(factor);
-  return hasBlockMma(target) ? std::make_unique<BlockBands>(target, factor) : nullptr;
+  return target.hasBlockMma() ? std::make_unique<BlockBands>(target, factor) : nullptr;
 }
 
 } // namespace kasuri

@@ -8,7 +8,6 @@
 // may then stay in registers.
 
 #include "Codegen/Attention/MatrixAttention.h"
-#include "Codegen/Matrix/BlockUnit.h"
 #include "Codegen/Matrix/TileCopy.h"
 #include "kasuri/Dialect/Simt/SimtOps.h"
 
@@ -18,7 +17,7 @@ namespace kasuri {
 namespace {
 
 /// AMD's processors have several times as many bytes of registers as of workgroup memory.
-bool favoursRegisters(const TargetDescription &target) { return hasBlockMma(target); }
+bool favoursRegisters(const TargetDescription &target) { return target.hasBlockMma(); }
 
 class SubgroupAttention : public MatrixAttention {
 public:

@@ -12,11 +12,6 @@
 
 namespace kasuri {
 
-inline bool hasBlockMma(const TargetDescription &target) {
-  using enum MatrixInstructions;
-  return llvm::is_contained({Mfma, Wmma, RepeatedWmma}, target.matrixInstructions);
-}
-
 class BlockUnit : public MatrixUnit {
 public:
   BlockUnit(const TargetDescription &target, mlir::Type left, mlir::Type right)

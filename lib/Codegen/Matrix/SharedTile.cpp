@@ -1,6 +1,5 @@
 #include "Codegen/Matrix/SharedTile.h"
 
-#include "Codegen/Matrix/BlockUnit.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
 using namespace mlir;
@@ -21,7 +20,7 @@ Index SharedTile::address(KernelBuilder &builder, const Index &atFree, const Ind
   auto [panel, inPanel] = divMod(position, panelLength());
   auto [chunk, inChunk] = divMod(inPanel, chunkBytes / elementBytes());
   // Where no hardware fixes the pattern, it also serves lines 0 to 3 together with 8 to 11.
-  Index key = (hasBlockMma(builder.target) ? line + line / 8 * 4 : line) % 8 / (8 / chunks);
+  Index key = (builder.target.hasBlockMma() ? line + line / 8 * 4 : line) % 8 / (8 / chunks);
   Value permuted =
       builder.createOrFold<arith::XOrIOp>(emitWord(builder, chunk), emitWord(builder, key));
   return start + panel * panelStride() + line * panelBytes() +

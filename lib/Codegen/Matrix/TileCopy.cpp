@@ -1,6 +1,5 @@
 #include "Codegen/Matrix/TileCopy.h"
 
-#include "Codegen/Matrix/BlockUnit.h"
 #include "kasuri/Dialect/Simt/SimtOps.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
@@ -50,7 +49,7 @@ static Value readByBufferLoads(KernelBuilder &builder, const MatrixSource &sourc
                                const Corner &corner, const Index &free, const Index &depth) {
   int64_t bytes = storageBytes(source.element), lanes = (source.alongDepth ? depth : free).lanes();
   int64_t piece = std::min(lanes, source.copyBytes / bytes);
-  if (!hasBlockMma(builder.target) || piece * bytes < 4 ||
+  if (!builder.target.hasBlockMma() || piece * bytes < 4 ||
       !(source.alongDepth ? source.depthSize() : source.freeSize()).isMultipleOf(piece))
     return {};
   std::optional<Place> start =

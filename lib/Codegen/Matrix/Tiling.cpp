@@ -129,11 +129,9 @@ private:
          (slabBytes > std::max<int64_t>(problem.stepBytes, 32) && slabs(slabBytes / 2) <= 1)))
       return;
 
-    // CDNA has twice the registers, and sets no workgroup memory aside for the system.
-    bool isCdna = target.matrixInstructions == MatrixInstructions::Mfma;
-    double room = std::floor(
-        std::min(double(rates.sharedBytes) / double((slots * slotBytes) + (isCdna ? 0 : 1024)),
-                 (isCdna ? 131072 : 65536) / (registers * double(threads))));
+    double room = std::floor(std::min(
+        double(rates.sharedBytes) / double((slots * slotBytes) + rates.reservedSharedBytes),
+        double(rates.processorRegisters) / (registers * double(threads))));
     double together = std::clamp(room, 1.0, std::min(queue, 8.0));
     double multiply = double(rows * columns * slabBytes) / 2 / rates.subgroupProducts;
     double read =
@@ -149,8 +147,7 @@ private:
     double waits = memoryLatency * (problem.epilogueLoads ? 1.5 + double(rows / tall) / 16 : 1.5);
     double round = std::max((steps * busy + epilogue) * together,
                             (steps * std::max(alone, busy)) + (2 * epilogue) + waits);
-    // Nothing is fetched in the background there, so each vector unit needs a second wave.
-    if (isCdna && queue > room && room * double(tall * wide) < 8)
+    if (queue > room && room * double(tall * wide) < double(rates.subgroupsToHideLoads))
       round *= 2;
     offer({"subgroups",
            {{"rows", rows},

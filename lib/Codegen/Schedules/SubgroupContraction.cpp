@@ -6,7 +6,6 @@
 // before its last step. With buffer loads, a further slab waits in registers from one barrier to
 // the next.
 
-#include "Codegen/Matrix/BlockUnit.h"
 #include "Codegen/Schedules/MatrixContraction.h"
 #include "kasuri/Dialect/Simt/SimtOps.h"
 
@@ -133,7 +132,7 @@ private:
       state.append(unit.zeros(builder));
     size_t count = state.size();
     state.append(loadFragments(builder, 0, 0));
-    bool loadsAhead = hasBlockMma(builder.target);
+    bool loadsAhead = builder.target.hasBlockMma();
     Loaded ahead = loadsAhead ? startFetch(builder, slots - 1) : Loaded();
     for (const Values &values : ahead)
       state.append(values);

@@ -21,6 +21,8 @@ llvm::Expected<TargetDescription> parseOpenClTarget(StringRef architecture) {
 
   TargetDescription target;
   target.backend = Backend::OpenCl;
+  // PoCL, which any OpenCL module may meet, gets such a loop wrong.
+  target.hasBarriersInWhileLoops = false;
   target.architecture = profile->spelling();
   target.name = "opencl:" + target.architecture;
   target.maxThreads = profile->threads;
