@@ -2,6 +2,7 @@
 
 #include "Harness.h"
 
+#include <dlfcn.h>
 #include <optional>
 
 namespace kasuri::test {
@@ -99,6 +100,14 @@ void failEachCall(const FailingDriver &driver, int error, KsStatus status, Expec
 }
 
 } // namespace
+
+FailingDriver findFakeLoader(const std::string &library, const std::string &device) {
+  void *getGpu = dlsym(dlopen(library.c_str(), RTLD_NOW), "getFakeGpu");
+  if (!getGpu)
+    throw std::runtime_error(library + " is not the fake one");
+  return {*reinterpret_cast<decltype(&getFakeGpu)>(getGpu)(), device,
+          compileConformance(device + ":portable")};
+}
 
 void expectRecoveryFromEachShortage(const FailingDriver &driver, int error) {
   failEachCall(driver, error, KS_OUT_OF_MEMORY, [&](const Session &session) {

@@ -14,6 +14,9 @@ struct FailingDriver {
   std::string module;
 };
 
+/// The driver whose loader is `library`, which must resolve to the fake one.
+FailingDriver findFakeLoader(const std::string &library, const std::string &device);
+
 /// Whichever call gives `error`, it is named, the same operation then succeeds on the same objects
 /// with the right results, and nothing leaks.
 void expectRecoveryFromEachShortage(const FailingDriver &driver, int error);

@@ -5,18 +5,10 @@
 #include "Harness.h"
 #include "ModuleEditor.h"
 
-#include <dlfcn.h>
-
 namespace kasuri::test {
 namespace {
 
-FailingDriver findFakeOpenCl() {
-  void *getGpu = dlsym(dlopen("libOpenCL.so.1", RTLD_NOW), "getFakeGpu");
-  if (!getGpu)
-    throw std::runtime_error("libOpenCL.so.1 is not the fake one");
-  return {*reinterpret_cast<decltype(&getFakeGpu)>(getGpu)(), "opencl",
-          compileConformance("opencl:portable")};
-}
+FailingDriver findFakeOpenCl() { return findFakeLoader("libOpenCL.so.1", "opencl"); }
 
 TEST(FailingOpenCl, RecoversFromEachShortage) {
   expectRecoveryFromEachShortage(findFakeOpenCl(), CL_OUT_OF_HOST_MEMORY);

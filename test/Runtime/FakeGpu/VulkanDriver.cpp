@@ -5,18 +5,10 @@
 
 #include <vulkan/vulkan_core.h>
 
-#include <dlfcn.h>
-
 namespace kasuri::test {
 namespace {
 
-FailingDriver findFakeVulkan() {
-  void *getGpu = dlsym(dlopen("libvulkan.so.1", RTLD_NOW), "getFakeGpu");
-  if (!getGpu)
-    throw std::runtime_error("libvulkan.so.1 is not the fake one");
-  return {*reinterpret_cast<decltype(&getFakeGpu)>(getGpu)(), "vulkan",
-          compileConformance("vulkan:portable")};
-}
+FailingDriver findFakeVulkan() { return findFakeLoader("libvulkan.so.1", "vulkan"); }
 
 TEST(FailingVulkan, RecoversFromEachShortage) {
   expectRecoveryFromEachShortage(findFakeVulkan(), VK_ERROR_OUT_OF_DEVICE_MEMORY);
