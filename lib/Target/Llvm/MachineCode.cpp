@@ -144,6 +144,8 @@ public:
       hideLoadMasks(module);
     if (machine.processor == "x86-64-v4")
       hideStoredTruncations(module);
+    if (module.getTargetTriple().isAMDGCN())
+      fenceForAmd(module);
     char *message = nullptr;
     LLVMMemoryBufferRef buffer = nullptr;
     if (LLVMTargetMachineEmitToMemoryBuffer(generator, wrap(&module), machine.output, &message,

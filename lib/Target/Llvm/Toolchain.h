@@ -32,6 +32,8 @@ llvm::Expected<std::string> compileForHost(mlir::ModuleOp module, const TargetDe
 void hideLoadMasks(llvm::Module &module);
 /// The same for AVX-512 and masked stores.
 void hideStoredTruncations(llvm::Module &module);
+/// Hides from the AMDGPU back end the patterns that it gets wrong.
+void fenceForAmd(llvm::Module &module);
 
 /// Links ELF objects into a shared object with no undefined symbols.
 llvm::Expected<std::string> linkSharedObject(llvm::ArrayRef<std::string> objects,

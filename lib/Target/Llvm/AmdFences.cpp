@@ -1,0 +1,46 @@
+// Fences that keep LLVM 22 from miscompiling for AMD's GPUs. They emit next to no code. The
+// simulator stops before the back end, so only the instructions of an hsaco show these faults.
+
+#include "Target/Llvm/Toolchain.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InlineAsm.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Module.h"
+
+using namespace llvm;
+
+// LLVM divides in f32 if it knows that both operands have at most 24 bits, and the quotient of a
+// large dividend can then be one too high. A zero that it takes for any 31 bits rules that out, and
+// still lets it narrow a 64-bit division to 32 bits.
+static void hideNarrowDividends(Function &function) {
+  IRBuilder<> builder(&function.getEntryBlock(), function.getEntryBlock().getFirstInsertionPt());
+  Value *zero = nullptr;
+  for (Instruction &division : instructions(function)) {
+    Type *type = division.getType();
+    unsigned bits = type->getScalarSizeInBits();
+    // By a constant, a 32-bit division becomes a product.
+    if (!division.isIntDivRem() || bits <= 22 ||
+        (bits <= 32 && isa<Constant>(division.getOperand(1))))
+      continue;
+    if (!zero) {
+      auto *identity = FunctionType::get(builder.getInt32Ty(), builder.getInt32Ty(), false);
+      CallInst *opaque = builder.CreateCall(
+          InlineAsm::get(identity, "", "=s,0", /*hasSideEffects=*/false), builder.getInt32(0));
+      opaque->setDoesNotAccessMemory();
+      zero = builder.CreateLShr(opaque, 1);
+    }
+    IRBuilder<> before(&division);
+    Value *hidden = before.CreateZExtOrTrunc(zero, type->getScalarType());
+    if (auto *vector = dyn_cast<VectorType>(type))
+      hidden = before.CreateVectorSplat(vector->getElementCount(), hidden);
+    division.setOperand(0, before.CreateXor(division.getOperand(0), hidden));
+  }
+}
+
+void kasuri::fenceForAmd(llvm::Module &module) {
+  for (Function &function : module) {
+    if (function.isDeclaration())
+      continue;
+    hideNarrowDividends(function);
+  }
+}
