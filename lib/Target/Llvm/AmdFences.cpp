@@ -37,10 +37,23 @@ static void hideNarrowDividends(Function &function) {
   }
 }
 
+// LLVM reads through the scalar cache, which no store or fence updates, unless it finds a store
+// that this thread may have made to the address in this trip of a loop. So a load after a barrier
+// can miss what was stored before it. This counts as a store to every buffer that is not `noalias`,
+// and those are the ones that a kernel with a barrier writes.
+static void avoidScalarCache(Function &function) {
+  if (none_of(instructions(function), IsaPred<FenceInst>))
+    return;
+  IRBuilder<> builder(&function.getEntryBlock(), function.getEntryBlock().getFirstInsertionPt());
+  builder.CreateCall(InlineAsm::get(FunctionType::get(builder.getVoidTy(), false), "", "~{memory}",
+                                    /*hasSideEffects=*/true));
+}
+
 void kasuri::fenceForAmd(llvm::Module &module) {
   for (Function &function : module) {
     if (function.isDeclaration())
       continue;
     hideNarrowDividends(function);
+    avoidScalarCache(function);
   }
 }
