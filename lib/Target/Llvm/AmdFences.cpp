@@ -49,11 +49,23 @@ static void avoidScalarCache(Function &function) {
                                     /*hasSideEffects=*/true));
 }
 
+// LLVM turns a product that is rounded to f16 into `v_fma_mix` with an addend of +0, so -0 becomes
+// +0. It cannot compile for RDNA with those instructions turned off.
+static void hideRoundedProducts(Function &function) {
+  for (Instruction &rounding : instructions(function)) {
+    if (!isa<FPTruncInst>(rounding) || !rounding.getType()->getScalarType()->isHalfTy())
+      continue;
+    Value *wide = rounding.getOperand(0);
+    rounding.setOperand(0, IRBuilder<>(&rounding).CreateArithmeticFence(wide, wide->getType()));
+  }
+}
+
 void kasuri::fenceForAmd(llvm::Module &module) {
   for (Function &function : module) {
     if (function.isDeclaration())
       continue;
     hideNarrowDividends(function);
     avoidScalarCache(function);
+    hideRoundedProducts(function);
   }
 }
