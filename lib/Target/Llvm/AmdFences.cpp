@@ -60,6 +60,17 @@ static void hideRoundedProducts(Function &function) {
   }
 }
 
+// LLVM takes x for the constant wherever `x < constant || x > constant` fails, also if x is NaN.
+static void hideComparedConstants(Function &function) {
+  for (Instruction &instruction : instructions(function)) {
+    auto *test = dyn_cast<FCmpInst>(&instruction);
+    if (!test || !is_contained({FCmpInst::FCMP_ONE, FCmpInst::FCMP_UEQ}, test->getPredicate()))
+      continue;
+    if (auto *bound = dyn_cast<Constant>(test->getOperand(1)); bound && !bound->isZeroValue())
+      test->setOperand(1, IRBuilder<>(test).CreateArithmeticFence(bound, bound->getType()));
+  }
+}
+
 void kasuri::fenceForAmd(llvm::Module &module) {
   for (Function &function : module) {
     if (function.isDeclaration())
@@ -67,5 +78,6 @@ void kasuri::fenceForAmd(llvm::Module &module) {
     hideNarrowDividends(function);
     avoidScalarCache(function);
     hideRoundedProducts(function);
+    hideComparedConstants(function);
   }
 }
