@@ -173,6 +173,7 @@ void PhysicalDevice::queryFeatures() {
   features.shuffles =
       offered.subgroups.subgroupSizeControl && offered.subgroups.computeFullSubgroups;
   features.matrices = offered.matrices.cooperativeMatrix && offered.memoryModel.vulkanMemoryModel &&
+                      offered.memoryModel.vulkanMemoryModelDeviceScope &&
                       instance->vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR;
   features.float16 = offered.int8.shaderFloat16;
   features.bfloat16 = offered.bfloat16.type && offered.bfloat16.cooperativeMatrix;
@@ -354,6 +355,8 @@ Status PhysicalDevice::createDevice(VkDevice &device) const {
   enabled.subgroups.subgroupSizeControl = features.shuffles;
   enabled.subgroups.computeFullSubgroups = features.shuffles;
   enabled.matrices.cooperativeMatrix = enabled.memoryModel.vulkanMemoryModel = features.matrices;
+  // Once that model is on, every shader needs this for atomics on buffers, whatever its own model.
+  enabled.memoryModel.vulkanMemoryModelDeviceScope = features.matrices;
   enabled.int8.shaderFloat16 = features.float16;
   enabled.bfloat16.type = enabled.bfloat16.cooperativeMatrix = features.bfloat16;
   enabled.addresses.bufferDeviceAddress = usesAddresses();

@@ -80,9 +80,9 @@ void getFeatures2(VkPhysicalDevice, VkPhysicalDeviceFeatures2 *all) {
     sizes->subgroupSizeControl = sizes->computeFullSubgroups = VK_TRUE;
   if (auto *matrices = find<MatrixFeatures>(all, MatrixFeatures().sType)) {
     matrices->cooperativeMatrix = VK_TRUE;
-    find<VkPhysicalDeviceVulkanMemoryModelFeatures>(
-        all, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_MEMORY_MODEL_FEATURES)
-        ->vulkanMemoryModel = VK_TRUE;
+    auto *model = find<VkPhysicalDeviceVulkanMemoryModelFeatures>(
+        all, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_MEMORY_MODEL_FEATURES);
+    model->vulkanMemoryModel = model->vulkanMemoryModelDeviceScope = VK_TRUE;
     auto *narrow = find<VkPhysicalDeviceShaderFloat16Int8Features>(
         all, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_FLOAT16_INT8_FEATURES);
     narrow->shaderFloat16 = narrow->shaderInt8 = VK_TRUE;
