@@ -46,6 +46,9 @@ func.func @center(%x: tensor<1024x4096xf32>) -> tensor<1024x4096xf32> {
 //   CPU-LABEL: gpu.func @contraction_0
 //         CPU:   %{{.+}}:12 = scf.for
 // CPU-COUNT-12:    math.fma {{.*}} vector<8xf32>
+// PORTABLE-LABEL: gpu.func @contraction_0
+//   PORTABLE-NOT:   arith.mulf
+//       PORTABLE:   math.fma
 func.func @products(%a: tensor<4096x4096xf32>, %b: tensor<4096x4096xf32>) -> tensor<4096x4096xf32> {
   %c = ks.contract %a, %b contracting [1] x [0]
       : (tensor<4096x4096xf32>, tensor<4096x4096xf32>) -> tensor<4096x4096xf32>

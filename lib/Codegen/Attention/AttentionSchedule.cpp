@@ -196,9 +196,7 @@ Value AttentionSchedule::multiplyAdd(KernelBuilder &builder, Value lhs, Value rh
   int64_t lanes = lanesOf(sum);
   lhs = builder.splat(lhs, lanes);
   rhs = builder.splat(rhs, lanes);
-  if (builder.target.hasFusedMultiplyAdd)
-    return math::FmaOp::create(builder, lhs, rhs, sum);
-  return arith::AddFOp::create(builder, arith::MulFOp::create(builder, lhs, rhs), sum);
+  return math::FmaOp::create(builder, lhs, rhs, sum);
 }
 
 Value AttentionSchedule::isNotFinite(KernelBuilder &builder, Value value) const {

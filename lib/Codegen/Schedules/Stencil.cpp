@@ -100,7 +100,7 @@ private:
     for (auto [input, map] : llvm::zip(generic.getInputs(), maps))
       operands.push_back(builder.splat(emitter.element(input, evaluate(map, loops)), lanesOf(sum)));
     operands.push_back(sum);
-    if (isa<FloatType>(getElementTypeOrSelf(sum)) && builder.target.hasFusedMultiplyAdd)
+    if (isa<FloatType>(getElementTypeOrSelf(sum)))
       return math::FmaOp::create(builder, operands[0], operands[1], sum);
     return emitter.apply(*generic.getBody(), operands).front();
   }
