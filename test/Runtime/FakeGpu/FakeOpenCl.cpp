@@ -30,6 +30,7 @@ const std::map<cl_uint, const char *> properties = {PROPERTY(CL_DEVICE_ADDRESS_B
                                                     PROPERTY(CL_DEVICE_HOST_UNIFIED_MEMORY),
                                                     PROPERTY(CL_DEVICE_IL_VERSION),
                                                     PROPERTY(CL_DEVICE_LOCAL_MEM_SIZE),
+                                                    PROPERTY(CL_DEVICE_MAX_MEM_ALLOC_SIZE),
                                                     PROPERTY(CL_DEVICE_MAX_WORK_GROUP_SIZE),
                                                     PROPERTY(CL_DEVICE_OPENCL_C_VERSION),
                                                     PROPERTY(CL_DEVICE_PROFILE),

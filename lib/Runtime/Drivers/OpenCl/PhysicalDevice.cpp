@@ -69,8 +69,8 @@ Status PhysicalDevice::queryLimits(DeviceDescription &device) {
   KS_TRY(query(CL_DEVICE_MAX_MEM_ALLOC_SIZE, device.maxAllocationBytes));
   maxThreads = device.maxWorkgroupThreads = std::min<size_t>({groupSize, sizes[0], INT32_MAX});
   maxSharedBytes = std::min<uint64_t>(device.maxSharedBytes, INT64_MAX);
-  // Kernels take offsets of 32 bits, and sizes are rounded up to their unit.
-  device.maxAllocationBytes = std::min(device.maxAllocationBytes, openClOffsetUnit << 32) /
+  // SPIR-V takes a kernel's 32-bit offsets as signed, and sizes are rounded up to their unit.
+  device.maxAllocationBytes = std::min(device.maxAllocationBytes, openClOffsetUnit << 31) /
                               openClOffsetUnit * openClOffsetUnit;
   device.tensorAlignment = openClOffsetUnit;
   device.maxGrid = {openClMaxGridX, 65535, 65535};

@@ -17,6 +17,10 @@
 // RUN:   | grep 'unusable: KASURI_OPENCL_FORM asks for SPIR-V, and its driver takes none'
 // RUN: %{fails} 1 "KASURI_OPENCL_FORM is 'ptx'" %{fake} KASURI_OPENCL_FORM=ptx %{call} %s --device opencl
 
+// No buffer is so large that an offset within it would be negative to a kernel.
+// RUN: %{fake} FAKE_CL_DEVICE_MAX_MEM_ALLOC_SIZE=68719476736 kasuri devices --json \
+// RUN:   | grep '"max_allocation_bytes": *34359738368'
+
 // Devices that cannot be used say why.
 // RUN: %{fake} FAKE_CL_DEVICE_VERSION="OpenCL 1.1 x" kasuri devices | grep 'unusable: it has OpenCL 1.1'
 // RUN: %{fake} FAKE_CL_DEVICE_OPENCL_C_VERSION="OpenCL C 1.1" FAKE_CL_DEVICE_IL_VERSION= kasuri devices \
