@@ -159,7 +159,10 @@ TargetFit PhysicalDevice::fit(std::string_view target) const {
                       " bytes of workgroup memory and the device allows ", maxSharedBytes)};
   if (wanted->exactDivision && !profile.exactDivision)
     return {0, "it needs correctly rounded division, which the device lacks"};
-  return {wanted->spelling() == profile.spelling() ? 2 : 1};
+  if (wanted->spelling() == profile.spelling())
+    return {3};
+  // Without `+noi64`, kernels may use i64 where the program has none, and then fail to load.
+  return {wanted->noI64 && profile.noI64 ? 2 : 1};
 }
 
 } // namespace kasuri::runtime::opencl

@@ -307,9 +307,10 @@ TargetFit PhysicalDevice::fit(std::string_view target) const {
     return {0, concat("it needs cooperative matrices of ", missing, ", which the device lacks")};
 
   if (wanted->spelling() == profile.spelling())
-    return {9};
-  return {1 + (wanted->hasMatrices() ? 4 : 0) + (wanted->subgroup > 1 ? 2 : 0) +
-          (wanted->family == profile.family ? 1 : 0)};
+    return {17};
+  // Without `+noi64`, kernels may use i64 where the program has none, and then fail to load.
+  return {1 + (wanted->noI64 && profile.noI64 ? 8 : 0) + (wanted->hasMatrices() ? 4 : 0) +
+          (wanted->subgroup > 1 ? 2 : 0) + (wanted->family == profile.family ? 1 : 0)};
 }
 
 DeviceDescription PhysicalDevice::describe() const {

@@ -182,6 +182,17 @@ TEST_F(VulkanMock, PlainDeviceRunsPortableCodeAndPromisesNoSubgroupSize) {
             "it needs subgroups of 32 threads and the device guarantees no size");
 }
 
+TEST_F(VulkanMock, DeviceWithoutI64PrefersCodeThatAvoidsIt) {
+  hardware.extensions = {VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME};
+  auto prefersNarrow = [&] {
+    PhysicalDevice device = query();
+    return device.fit("vulkan:portable+noi64").rank > device.fit("vulkan:portable+subgroup32").rank;
+  };
+  EXPECT_TRUE(prefersNarrow());
+  hardware.hasWideTypes = true;
+  EXPECT_FALSE(prefersNarrow());
+}
+
 TEST_F(VulkanMock, SmallerSubgroupsLimitTheWorkgroup) {
   hardware.extensions = {VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME};
   hardware.hasWideTypes = true;
