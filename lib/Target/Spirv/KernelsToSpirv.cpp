@@ -316,7 +316,7 @@ OwningOpRef<spirv::ModuleOp> KernelTranslator::run() {
       failed(checkWideType(target.hasF64, spirv::Capability::Float64, "f64")) ||
       failed(checkWideType(target.hasI64, spirv::Capability::Int64, "i64")))
     return nullptr;
-  memory.decorateBuffers(contains<gpu::BarrierOp>(kernel));
+  memory.decorateBuffers(contains<gpu::BarrierOp>(kernel), barriersOrderBuffers);
   return b.finish(workgroupSize);
 }
 

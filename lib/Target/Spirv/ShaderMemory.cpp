@@ -145,7 +145,7 @@ std::pair<Value, spirv::Scope> ShaderMemory::pointToAtomic(Value memref, Value i
           array.isBuffer() || b.isOpenCl() ? spirv::Scope::Device : spirv::Scope::Workgroup};
 }
 
-void ShaderMemory::decorateBuffers(bool hasBarrier) {
+void ShaderMemory::decorateBuffers(bool hasBarrier, bool ordersBuffers) {
   if (b.isOpenCl())
     return restrictOpenClBuffers(hasBarrier);
   for (auto &[memref, array] : arrays) {
@@ -156,8 +156,8 @@ void ShaderMemory::decorateBuffers(bool hasBarrier) {
         view->setAttr("non_writable", b.getUnitAttr());
       bool viewsConflict = array.isWritten && array.views.size() > 1;
       view->setAttr(viewsConflict ? "aliased" : "restrict", b.getUnitAttr());
-      // A barrier makes one thread's stores visible to another only in a coherent buffer.
-      if (hasBarrier && array.isWritten && array.isRead)
+      // A barrier orders one thread's stores before another's accesses only in a coherent buffer.
+      if (hasBarrier && array.isWritten && (array.isRead || ordersBuffers))
         view->setAttr("coherent", b.getUnitAttr());
     }
   }

@@ -32,7 +32,7 @@ public:
   std::pair<mlir::Value, spirv::Scope> pointToAtomic(mlir::Value memref, mlir::Value index);
 
   /// Tells the driver how each buffer was used. Call it after the last access.
-  void decorateBuffers(bool hasBarrier);
+  void decorateBuffers(bool hasBarrier, bool ordersBuffers);
 
 private:
   struct Array {

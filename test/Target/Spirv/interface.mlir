@@ -78,6 +78,7 @@ module attributes {ks.target = "vulkan:portable+subgroup8"} {
     }
 
     // CHECK-LABEL: spirv.module @a_store_comes_round_to_the_barrier
+    //       CHECK:   @buffer0.x1 bind(0, 0) {coherent, restrict}
     //       CHECK:   spirv.ControlBarrier {{.*}}UniformMemory
     gpu.func @a_store_comes_round_to_the_barrier(%out: memref<?xi32>, %count: i32)
         kernel attributes {known_block_size = array<i32: 32, 1, 1>} {
