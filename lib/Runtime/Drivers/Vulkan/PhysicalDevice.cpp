@@ -96,6 +96,9 @@ static std::vector<uint32_t> listWidths(VkShaderFloatControlsIndependence indepe
   std::vector<uint32_t> widths;
   if (has32 && independence != VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE)
     widths.push_back(32);
+  // Cooperative matrices compute in 16 bits.
+  if (has16 && independence == VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL)
+    widths.push_back(16);
   if (has64 && independence == VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL)
     widths.push_back(64);
   else if (has64 && has16 && independence == VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_32_BIT_ONLY)

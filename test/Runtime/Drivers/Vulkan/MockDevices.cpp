@@ -24,6 +24,7 @@ struct Hardware {
   uint32_t maxSubgroup = 32;
   bool hasWideTypes = false;
   VkShaderFloatControlsIndependence independence = VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE;
+  bool keepsOnlyHalfDenormals = false;
   VkResult waitResult = VK_SUCCESS;
   int submissions = 0;
 } hardware;
@@ -69,7 +70,9 @@ void getProperties2(VkPhysicalDevice, VkPhysicalDeviceProperties2 *all) {
   if (auto *floats = find<VkPhysicalDeviceFloatControlsPropertiesKHR>(
           all, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FLOAT_CONTROLS_PROPERTIES_KHR)) {
     floats->denormBehaviorIndependence = hardware.independence;
-    floats->shaderDenormPreserveFloat32 = floats->shaderDenormPreserveFloat64 = VK_TRUE;
+    floats->shaderDenormPreserveFloat16 = hardware.keepsOnlyHalfDenormals;
+    floats->shaderDenormPreserveFloat32 = floats->shaderDenormPreserveFloat64 =
+        !hardware.keepsOnlyHalfDenormals;
   }
 }
 
@@ -308,6 +311,13 @@ TEST_F(VulkanMock, DenormalModeIsSetOnlyForWidthsThatAreIndependent) {
   // OpExecutionMode %7 DenormPreserve 32, straight after the entry point's name.
   EXPECT_EQ(std::vector(shader.words.end() - 5, shader.words.end()),
             (std::vector<uint32_t>{'k', 0x40010, 7, 4459, 32}));
+}
+
+TEST_F(VulkanMock, DenormalModeIsSetForHalvesAlone) {
+  hardware.extensions = {VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME};
+  hardware.independence = VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL;
+  hardware.keepsOnlyHalfDenormals = true;
+  EXPECT_EQ(query().floatControls.keepsDenormals, std::vector<uint32_t>{16});
 }
 
 TEST_F(VulkanMock, LostDeviceStaysLost) {
