@@ -190,6 +190,16 @@ static void describeMatrixCores(TargetDescription &target) {
   }
 }
 
+/// RDNA spreads a workgroup over a pair of compute units, and HIP counts each pair as a processor.
+static void pairComputeUnits(DeviceRates &rates) {
+  rates.processors /= 2;
+  rates.sharedBytes *= 2;
+  rates.processorRegisters *= 2;
+  rates.subgroupProducts *= 2;
+  rates.cacheBytes *= 2;
+  rates.memoryBytes *= 2;
+}
+
 static llvm::Expected<TargetDescription> describeRocm(std::optional<StringRef> name) {
   auto architecture =
       findArchitecture(ArrayRef(rocmArchitectures), "rocm", name.value_or("gfx942"));
@@ -198,6 +208,8 @@ static llvm::Expected<TargetDescription> describeRocm(std::optional<StringRef> n
   TargetDescription target = describeGpu(Backend::Rocm, "rocm", *architecture);
   target.sharedBytes = 64 * kibibyte;
   describeMatrixCores(target);
+  if (architecture->name.starts_with("gfx1"))
+    pairComputeUnits(target.rates);
   // A dispatch gives its size in threads, not workgroups, as a 32-bit number.
   target.maxGrid = {std::numeric_limits<uint32_t>::max() / target.maxThreads, 65535, 65535};
   return target;

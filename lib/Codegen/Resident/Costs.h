@@ -31,7 +31,7 @@ inline int64_t processorsOf(const TargetDescription &target) {
 /// The most workgroups that may wait for each other. It leaves out some processors, as the cheaper
 /// models of a card do.
 inline int64_t cooperativeLimitOf(const TargetDescription &target) {
-  return target.workgroupsMayWait ? std::max<int64_t>(processorsOf(target) * 5 / 6, 1) : 1;
+  return target.workgroupsMayWait ? std::max<int64_t>(target.rates.processors * 5 / 6, 1) : 1;
 }
 
 /// On a loop: the number of parts into which its long sums were cut, one for each workgroup.
