@@ -189,9 +189,17 @@ Status CallContext::run(const Call &call) {
   stream = StreamIdentity::of(call.options.stream);
   auto abandon = [](Dispatcher *begun) { begun->abandon(); };
   std::unique_ptr<Dispatcher, decltype(abandon)> unfinished(&queue);
-  KS_TRY(enqueue(frame, call.options));
-  std::ignore = unfinished.release();
-  return {};
+  Status status = enqueue(frame, call.options);
+  if (status.ok())
+    std::ignore = unfinished.release();
+  if (status.code() != KS_OUT_OF_MEMORY)
+    return status;
+  // An OpenCL driver may look for a buffer's memory only at its first use. A reserve that did not
+  // fit must go, or every smaller call would use it and fail too.
+  unfinished.reset();
+  if (!capture)
+    reserves.clear();
+  return fail(KS_OUT_OF_MEMORY, explainShortage(call, frame, status));
 }
 
 } // namespace kasuri::runtime

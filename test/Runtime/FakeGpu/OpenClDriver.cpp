@@ -38,6 +38,23 @@ TEST(FailingOpenCl, ReadsALackOfResourcesByWhereItArises) {
                         "clWaitForEvents failed with CL_OUT_OF_RESOURCES"));
 }
 
+TEST(FailingOpenCl, GivesUpAWorkspaceThatFailsAtItsFirstUse) {
+  FailingDriver driver = findFakeOpenCl();
+  FakeGpu &gpu = driver.gpu;
+  Device device = openDevice(driver.device);
+  Program program(device, driver.module);
+  Array x(device, KS_I32, {64}, ramp(64, 0, 1)), y(device, KS_I32, {64});
+  long objects = gpu.liveObjects;
+
+  gpu.failure = CL_MEM_OBJECT_ALLOCATION_FAILURE;
+  gpu.failingCall = gpu.calls + 1;
+  EXPECT_TRUE(failsWith(program.call("growing", {x}, {y}), KS_OUT_OF_MEMORY, "the call needs"));
+  EXPECT_EQ(gpu.failedFunction, "clEnqueueCopyBuffer");
+  EXPECT_EQ(gpu.liveObjects, objects);
+  check(program.call("growing", {x}, {y}));
+  EXPECT_EQ(y.read<int32_t>(), ramp(64, 1, 1));
+}
+
 TEST(OpenCl, StaysOnlySoFarAheadOfTheDevice) {
   FailingDriver driver = findFakeOpenCl();
   Device device = openDevice(driver.device);
