@@ -132,13 +132,15 @@ bool Uninterrupted::postpone(int signal) noexcept {
   return uninterruptedDepth > 0;
 }
 
+static constexpr std::string_view temporaryPrefix = ".kasuri-";
+
 /// Calls `create` with new names beside `destination` until one is free. Empty if it fails.
 template <typename Create>
 static std::string createTemporary(const fs::path &destination, Create create) {
   static int serial = 0;
   Uninterrupted untilRegistered;
   while (true) {
-    fs::path name = destination.parent_path() / concat(".kasuri-", getpid(), "-", serial++);
+    fs::path name = destination.parent_path() / concat(temporaryPrefix, getpid(), "-", serial++);
     if (create(name.c_str())) {
       removeOnSignal(name);
       return name;
@@ -231,10 +233,13 @@ OutputFolder::OutputFolder(std::string outputPath, const char *marker,
   if (destination.size() > 1 && destination.ends_with('/'))
     destination.pop_back();
   std::error_code error;
-  if (fs::exists(destination, error)) {
+  bool exists = fs::exists(destination, error);
+  if (exists) {
     bool isOurs = fs::exists(fs::path(destination) / marker, error);
     for (const fs::directory_entry &entry : fs::directory_iterator(destination, error)) {
       std::string name = entry.path().filename();
+      if (name.starts_with(temporaryPrefix))
+        continue;
       if (!isOurs || !entry.is_regular_file() || !mayReplace(name))
         throw Error(path, "this folder holds '", name,
                     "', which Kasuri did not write; name a new or empty folder");
@@ -242,8 +247,9 @@ OutputFolder::OutputFolder(std::string outputPath, const char *marker,
     if (error)
       throw Error(path, "cannot write a folder here: ", error.message());
   }
-  temporary =
-      createTemporary(destination, [](const char *name) { return mkdir(name, ACCESSPERMS) == 0; });
+  // The parent of an existing folder may be read-only, or on another file system.
+  temporary = createTemporary(exists ? fs::path(destination) / marker : fs::path(destination),
+                              [](const char *name) { return mkdir(name, ACCESSPERMS) == 0; });
   if (temporary.empty())
     throw Error(path, "cannot write a folder here: ", std::strerror(errno));
 }
@@ -274,7 +280,8 @@ void OutputFolder::commit() {
   } else {
     // The folder itself stays, since it may be someone's working directory or a mount point.
     for (const fs::directory_entry &entry : fs::directory_iterator(destination))
-      fs::remove(entry.path());
+      if (!entry.path().filename().string().starts_with(temporaryPrefix))
+        fs::remove(entry.path());
     for (const std::string &name : names)
       if (!error)
         fs::rename(fs::path(temporary) / name, fs::path(destination) / name, error);
