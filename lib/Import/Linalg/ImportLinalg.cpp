@@ -137,8 +137,22 @@ static void convertAssertions(func::FuncOp function) {
     llvm::replace(message, '}', ')');
     ImplicitLocOpBuilder b(op->getLoc(), op);
     ks::AssertOp::create(b, assertion.getArg(), message, ValueRange());
+    assertion.erase();
   }
-  function.walk([](cf::AssertOp assertion) { assertion.erase(); });
+  SmallVector<cf::AssertOp> dropped;
+  function.walk([&](cf::AssertOp assertion) { dropped.push_back(assertion); });
+  if (dropped.empty())
+    return;
+  // One warning for all, since a model has two assertions for each table that it reads.
+  InFlightDiagnostic warning = emitWarning(dropped.front().getLoc());
+  warning << "the assertion '" << dropped.front().getMsg().str() << "'";
+  if (dropped.size() > 1)
+    warning << " and " << dropped.size() - 1 << " more";
+  warning << " in @" << function.getSymName().str()
+          << " will not be checked, since a kernel cannot fail, and reads out of range are "
+             "clamped; check the inputs before the call, or assert outside the op's body";
+  for (cf::AssertOp assertion : dropped)
+    assertion.erase();
 }
 
 static void convertConstants(func::FuncOp function) {

@@ -25,6 +25,19 @@ func.func @no_value() -> tensor<2xf32> {
 
 // -----
 
+func.func @checked(%x: tensor<2xi1>, %always: i1) -> tensor<2xi1> {
+  cf.assert %always, "this one is kept"
+  %y = linalg.map ins(%x : tensor<2xi1>) outs(%x : tensor<2xi1>) (%in: i1, %out: i1) {
+    // expected-warning @below {{the assertion 'first' and 1 more in @checked will not be checked}}
+    cf.assert %in, "first"
+    cf.assert %always, "second"
+    linalg.yield %in : i1
+  }
+  return %y : tensor<2xi1>
+}
+
+// -----
+
 // expected-warning @below {{global 'count' starts from its initial value in every call}}
 ml_program.global private mutable @count(dense<1> : tensor<i32>) : tensor<i32>
 func.func @state() -> tensor<i32> {
