@@ -11,6 +11,9 @@
 namespace kasuri::cli {
 
 static std::atomic<const char *> activity;
+static std::atomic<void (*)()> fatalCleanUp;
+
+void setFatalCleanUp(void (*cleanUp)()) { fatalCleanUp = cleanUp; }
 
 Activity::Activity(const char *what) : outer(activity.exchange(what)) {}
 
@@ -23,6 +26,8 @@ Activity::~Activity() { activity = outer; }
   while (isDying.test_and_set())
     pause();
   io::removeUnfinishedOutputs();
+  if (void (*cleanUp)() = fatalCleanUp)
+    cleanUp();
   const char *doing = activity;
   for (std::string_view part : std::initializer_list<std::string_view>{
            "kasuri: error: ", what, doing ? " while " : "", doing ? doing : "", advice, "\n"})

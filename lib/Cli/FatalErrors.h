@@ -7,6 +7,9 @@ namespace kasuri::cli {
 /// unfinished outputs removed; and makes a closed pipe or a file size limit an ordinary error.
 void installFatalErrorHandlers();
 
+/// Has such an ending also call `cleanUp`, which must be safe in a signal handler.
+void setFatalCleanUp(void (*cleanUp)());
+
 /// While it lives, such a message says that Kasuri was doing `what`, a string literal.
 class Activity {
 public:

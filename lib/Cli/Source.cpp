@@ -111,6 +111,7 @@ void Request::watchKernels() {
 
 Source::Source(const io::Bytes &contents, const std::string &name) {
   Activity activity("reading the program");
+  setFatalCleanUp(reinterpret_cast<void (*)()>(findInCompiler("ksPrivateRemoveScratchFolders")));
   KsSource *created = nullptr;
   check(COMPILER(ksSourceCreate)(contents.data(), contents.size(), name.c_str(), &created));
   source = {created, COMPILER(ksSourceDestroy)};
