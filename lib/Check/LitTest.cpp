@@ -7,6 +7,7 @@ using namespace mlir;
 namespace kasuri::check {
 
 static constexpr StringLiteral configuration = R"(import atexit
+import os
 import shutil
 import tempfile
 
@@ -15,6 +16,8 @@ import lit.formats
 config.name = "kasuri-kernel"
 config.test_format = lit.formats.ShTest()
 config.suffixes = [".mlir"]
+# lit drops the variables that choose a driver and its devices.
+config.environment = dict(os.environ)
 config.test_source_root = __file__.removesuffix("lit.cfg.py")
 config.test_exec_root = tempfile.mkdtemp()
 atexit.register(shutil.rmtree, config.test_exec_root)
