@@ -29,7 +29,9 @@
 // RUN: %{fake} FAKE_CL_DEVICE_COMPILER_AVAILABLE=0 kasuri devices | grep 'unusable: .* no compiler'
 // RUN: %{fake} FAKE_CL_DEVICE_SINGLE_FP_CONFIG=8 kasuri devices | grep 'unusable: .* round to nearest'
 // RUN: %{fake} FAKE_CL_DEVICE_MAX_WORK_GROUP_SIZE=32 kasuri devices | grep 'unusable: its limits are too low'
-// RUN: %{fake} FAKE_GPU_FAULT=unlisted kasuri devices | grep 'unusable: clGetDeviceIDs failed with CL_OUT_OF_RESOURCES'
+// RUN: %{fails} 1 "clGetDeviceIDs failed with CL_OUT_OF_RESOURCES" \
+// RUN:   %{fake} FAKE_GPU_FAULT=unlisted kasuri doctor
+// RUN: %{fake} FAKE_GPU_FAULT=unlisted %{call} %s 2>&1 | grep 'note: .* cannot list its devices'
 // RUN: %{fails} 1 "libOpenCL.so.1 found no device" env OCL_ICD_VENDORS=none %{call} %s --device opencl
 
 // A small device gets a target of its own, and refuses what it cannot run.
