@@ -42,6 +42,7 @@ void LibraryFolder::write(const std::string &file, std::string_view bytes) {
 void LibraryFolder::commit() {
   for (io::OutputFile &file : files)
     file.close();
+  io::Uninterrupted untilAllAreThere;
   for (io::OutputFile &file : files)
     file.commit();
 }
