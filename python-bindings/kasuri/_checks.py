@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
@@ -33,10 +34,16 @@ def _raise_findings(checker: _native.Checker) -> None:
         return
     folder = None
     if files := checker.test_files():
-        folder = Path(tempfile.mkdtemp(prefix="kasuri-test-"))
-        for name, contents in files.items():
-            (folder / name).write_bytes(contents)
-        lines.append(f"note: wrote a test of this kernel alone; run it with: lit -v {folder}")
+        try:
+            folder = Path(tempfile.mkdtemp(prefix="kasuri-test-"))
+            for name, contents in files.items():
+                (folder / name).write_bytes(contents)
+            lines.append(f"note: wrote a test of this kernel alone; run it with: lit -v {folder}")
+        except OSError as error:
+            if folder:
+                shutil.rmtree(folder, ignore_errors=True)
+            folder = None
+            lines.append(f"note: cannot write a test of this kernel: {error}; set TMPDIR")
     raise CheckError("\n".join(lines), folder)
 
 

@@ -88,6 +88,13 @@ def test_check_nan_names_the_line():
         spread(np.array([1, 3], np.float32))
 
 
+def test_a_finding_outlives_a_failure_to_write_its_test(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "absent"))
+    with pytest.raises(ks.CheckError, match=r"(?s)makes a NaN.*cannot write a test") as caught:
+        ks.jit(lambda x: knp.log(x), check_nan=True)(np.array([-1], np.float32))
+    assert caught.value.test is None
+
+
 def test_precision_reaches_the_program_and_its_cache_key():
     from kasuri import _jit
 
