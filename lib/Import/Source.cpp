@@ -109,7 +109,7 @@ static Survey surveyText(StringRef text) {
              isTosaBeforeOne(name, text.substr(name.end() - text.begin()).split('\n').first))
       survey.oldTosaOps.push_back(name);
   };
-  int depth = 0;
+  SmallVector<char> brackets;
   for (size_t at = 0; at < text.size(); ++at) {
     char c = text[at];
     char previous = at > 0 ? text[at - 1] : ' ';
@@ -120,13 +120,17 @@ static Survey surveyText(StringRef text) {
       if (previous != '(' && text.substr(end).starts_with("\"("))
         noteOp(text.slice(at + 1, end));
       at = end;
-    } else if (StringRef("([{<").contains(c)) {
-      if (++depth > limits::nesting && !survey.excess)
+    } else if (StringRef("([{<").contains(c) && !text.substr(at).starts_with("<=")) {
+      if (brackets.size() < limits::nesting)
+        brackets.push_back(c);
+      else if (!survey.excess)
         survey.excess = {at, llvm::formatv("brackets nest more than {0} levels deep; move the "
                                            "inner part into a function or an alias",
                                            limits::nesting)};
-    } else if (StringRef(")]}").contains(c) || (c == '>' && previous != '-')) {
-      depth = std::max(depth - 1, 0);
+    } else if (StringRef(")]}>").contains(c) && !brackets.empty()) {
+      // Neither an arrow nor the `>=` of an affine set closes anything.
+      if (c != '>' || (previous != '-' && brackets.back() == '<'))
+        brackets.pop_back();
     } else if (isNameCharacter(c)) {
       StringRef name = text.substr(at).take_while(isNameCharacter);
       StringRef rest = text.substr(at + name.size()).ltrim(' ');

@@ -83,6 +83,10 @@ for depth, sign, first, form in [(30_000, "#", "1", "[{0}]"), (70, "!", "i8", "t
     expect("more than 4096 levels or 16777216 parts", *compile(path))
 path = negate("i8", before=f"#a = affine_map<(d0) -> ({'-' * 200_000}d0)>\n")
 expect("1:6: error: this affine map has more than 16384 characters", *compile(path))
+sets = "".join(f"#s{n} = affine_set<(d0) : (d0 <= {n})>\n" for n in range(300))
+kasuri(*compile(negate("i8", before=sets)))
+sets = "[affine_set<(d0) : (d0 >= 0)>," * 20_000 + "1" + "]" * 20_000
+expect("nest more than 256 levels", *compile(negate("i8", before=f"#a = {sets}\n")))
 path = write("result.mlir", "func.func @main() -> tensor<i8> { return %y#2147483647 : tensor<i8> }")
 expect("1:45: error: no op here has a result number 2147483647", *compile(path))
 driver = subprocess.run(["kasuri-opt", branches(30_000)], capture_output=True, text=True)
