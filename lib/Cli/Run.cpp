@@ -1,6 +1,8 @@
 #include "Cli/KernelChecks.h"
 #include "kasuri/Io/Literal.h"
 
+#include <algorithm>
+#include <cmath>
 #include <map>
 #include <unistd.h>
 
@@ -14,6 +16,13 @@ static void printResults(std::span<const io::Array> results, std::string_view pr
     io::print(io::concat(prefix, io::formatLiteral(result, limit), "\n"));
 }
 
+static bool hasNan(const io::Array &array) {
+  for (size_t index = 0, size = array.size(); index < size; ++index)
+    if (std::isnan(array[index]))
+      return true;
+  return false;
+}
+
 /// Returns whether every check passed.
 static bool runTrial(Trial &trial, Executor &executor, KernelChecks &kernels,
                      const RunOptions &options) {
@@ -23,6 +32,11 @@ static bool runTrial(Trial &trial, Executor &executor, KernelChecks &kernels,
   call->run(1);
   std::vector<io::Array> results = call->results();
   trial.save(results);
+  if (options.checkNan && !executor.isReference() && std::ranges::any_of(results, hasNan) &&
+      std::ranges::none_of(trial.arguments(), hasNan))
+    report(io::concat("kasuri: warning: a result of ", trial.name(), " has a NaN and no argument ",
+                      "does; look at its constants, and at the ops that read only constants, ",
+                      "which are computed while compiling"));
   if (!options.quiet && !options.allFunctions)
     printResults(std::span(results).subspan(options.outputs.size()),
                  options.devices.size() > 1 ? executor.device() + ": " : "");
