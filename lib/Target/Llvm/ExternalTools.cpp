@@ -136,6 +136,14 @@ Expected<std::string> linkSharedObject(ArrayRef<std::string> objects,
       return std::move(error);
     paths.push_back(folder.path(name));
   }
+  // lld ends the process if the disk fills, whether or not it maps its output. So try for room.
+  size_t room = size_t{64} << 10;
+  for (const std::string &object : objects)
+    room += object.size();
+  if (Error error = folder.write("room", std::string(room, '\0')))
+    return std::move(error);
+  if (std::error_code error = sys::fs::remove(folder.path("room")))
+    return createFileError(folder.path("room"), error);
   SmallVector<const char *> arguments = {"ld.lld", "-shared", "--no-undefined", "--threads=1"};
   append_range(arguments, flags);
   arguments.push_back("-o");
