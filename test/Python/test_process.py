@@ -37,6 +37,16 @@ def test_ctrl_c_stops_an_endless_call(run_python, device):
     assert lines == ["interrupted, then 0.0", "idle"]
 
 
+def test_compiling_leaves_signal_handlers_alone(run_python):
+    script = """
+        import signal
+        signal.signal(signal.SIGUSR1, lambda *_: print("handled"))
+        ks.jit(lambda x: -x)(np.ones(4, np.float32))
+        signal.raise_signal(signal.SIGUSR1)
+    """
+    assert run_python(script, KASURI_DEVICE="cpu", KASURI_CACHE_DIR="").split() == ["handled"]
+
+
 def test_a_forked_child_has_the_cpu_but_not_the_gpu(run_python, gpu):
     script = f"""
         import os, sys

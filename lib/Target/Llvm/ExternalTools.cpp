@@ -9,9 +9,11 @@
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Process.h"
 #include "llvm/Support/Program.h"
+#include "llvm/Support/Signals.h"
 
 #include <atomic>
 #include <climits>
+#include <csignal>
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -156,7 +158,14 @@ Expected<std::string> linkSharedObject(ArrayRef<std::string> objects,
     return createStringError("lld cannot run again in this process after its earlier failure");
   std::string log;
   raw_string_ostream stream(log);
+  // lld installs LLVM's signal handlers, which would hide the caller's from then on. If the caller
+  // had installed those itself, nothing changes and they stay.
+  struct sigaction before = {}, after = {};
+  sigaction(SIGUSR1, nullptr, &before);
   lld::Result result = lld::lldMain(arguments, stream, stream, {{lld::Gnu, &lld::elf::link}});
+  sigaction(SIGUSR1, nullptr, &after);
+  if (after.sa_handler != before.sa_handler)
+    sys::unregisterHandlers();
   canRun = result.canRunAgain;
   if (result.retCode != 0)
     return createStringError("linking failed:\n" + StringRef(log).rtrim());
