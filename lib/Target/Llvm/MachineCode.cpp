@@ -153,6 +153,8 @@ public:
       return llvm::createStringError(takeMessage(message));
     std::string code(LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer));
     LLVMDisposeMemoryBuffer(buffer);
+    if (module.getTargetTriple().isNVPTX())
+      return avoidPtxasFaults(code);
     return code;
   }
 

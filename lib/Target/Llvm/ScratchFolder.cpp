@@ -45,10 +45,9 @@ ScratchFolder::ScratchFolder() : slot(takeSlot()) {
   sys::fs::createUniquePath("kasuri-%%%%%%%%%%%%%%%%", root, /*MakeAbsolute=*/true);
   slot.path[std::string_view(root.str()).copy(slot.path, PATH_MAX - 1)] = '\0';
   slot.state = State::Named;
-  creationError =
-      isProcessEnding
-          ? std::make_error_code(std::errc::interrupted)
-          : sys::fs::create_directory(root, /*IgnoreExisting=*/false, sys::fs::owner_all);
+  creationError = isProcessEnding ? std::make_error_code(std::errc::interrupted)
+                                  : sys::fs::create_directory(root, /*IgnoreExisting=*/false,
+                                                              sys::fs::owner_all);
 }
 
 ScratchFolder::~ScratchFolder() {

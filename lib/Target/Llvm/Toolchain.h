@@ -34,6 +34,8 @@ void hideLoadMasks(llvm::Module &module);
 void hideStoredTruncations(llvm::Module &module);
 /// Hides from the AMDGPU back end the patterns that it gets wrong.
 void fenceForAmd(llvm::Module &module);
+/// `ptx` without the instructions that ptxas gets wrong.
+std::string avoidPtxasFaults(llvm::StringRef ptx);
 
 /// Links ELF objects into a shared object with no undefined symbols.
 llvm::Expected<std::string> linkSharedObject(llvm::ArrayRef<std::string> objects,
