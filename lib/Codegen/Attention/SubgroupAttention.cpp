@@ -283,10 +283,10 @@ void offerSubgroupAttention(const ScheduleRequest &request, const Attention &att
                               2 * double(streamed) / target.rates.cacheBytes}) +
                     (0.25 * loads / sharedBytesPerCycle) + weights;
     // It takes eight subgroups on a processor for one's products to hide another's weights.
-    int64_t resident =
-        std::min(target.rates.sharedBytes / (bytes + target.rates.reservedSharedBytes) * subgroups,
-                 target.rates.processorRegisters / target.subgroupSize /
-                     std::min<int64_t>(registers + 80, 256));
+    int64_t taken = bytes + (4 * subgroups) + target.rates.reservedSharedBytes;
+    int64_t resident = std::min(target.rates.sharedBytes / taken * subgroups,
+                                target.rates.processorRegisters / target.subgroupSize /
+                                    std::min<int64_t>(registers + 80, 256));
     double available = countTiles(attention, rows) / double(target.rates.processors);
     double busy = std::min(double(resident), std::ceil(available) * double(subgroups));
     cycles *= std::max(1.0, 4 / busy) * (1 + (0.1 * std::max(8 - busy, 0.0)));
