@@ -68,23 +68,9 @@ static size_t findClosingQuote(StringRef text, size_t open) {
   return text.size();
 }
 
-/// Whether the affine map or set that `text` starts with goes on past the limit.
-static bool isLongMap(StringRef text) {
-  for (size_t at = 1; at + 1 < text.size(); ++at) {
-    if (text[at] == '>' && text[at - 1] != '-' && text[at + 1] != '=')
-      return false;
-    if (at > limits::affineMapCharacters)
-      return text.ltrim().starts_with("<");
-  }
-  return false;
-}
-
 /// Why the parser must not see `name`, a part of `text`; or nothing.
 static std::string describeExcess(StringRef text, StringRef name) {
   size_t start = name.begin() - text.begin();
-  if ((name == "affine_map" || name == "affine_set") && isLongMap(text.substr(start + name.size())))
-    return llvm::formatv("this affine map has more than {0} characters; simplify it",
-                         limits::affineMapCharacters);
   // The lexer scans the rest of a shape again for each size. Shorter ones are refused once parsed.
   if (name.size() > 1000 &&
       name.take_while([](char c) { return llvm::isDigit(c) || c == 'x'; }).count('x') > 1000)
@@ -109,6 +95,13 @@ static Survey surveyText(StringRef text) {
              isTosaBeforeOne(name, text.substr(name.end() - text.begin()).split('\n').first))
       survey.oldTosaOps.push_back(name);
   };
+  // The parser of affine expressions recurses for each operator, wherever it meets one.
+  size_t operators = 0;
+  auto noteOperator = [&](size_t at) {
+    if (++operators > limits::affineOperators && !survey.excess)
+      survey.excess = {at, llvm::formatv("this expression has more than {0} operators; simplify it",
+                                         limits::affineOperators)};
+  };
   SmallVector<char> brackets;
   for (size_t at = 0; at < text.size(); ++at) {
     char c = text[at];
@@ -131,8 +124,14 @@ static Survey surveyText(StringRef text) {
       // Neither an arrow nor the `>=` of an affine set closes anything.
       if (c != '>' || (previous != '-' && brackets.back() == '<'))
         brackets.pop_back();
+    } else if (StringRef("+-*").contains(c)) {
+      noteOperator(at);
+    } else if (StringRef(",:=").contains(c)) {
+      operators = 0;
     } else if (isNameCharacter(c)) {
       StringRef name = text.substr(at).take_while(isNameCharacter);
+      if (name.contains("mod") || name.contains("div"))
+        noteOperator(at);
       StringRef rest = text.substr(at + name.size()).ltrim(' ');
       // Attribute names such as torch.debug_module_name outlive the dialect, and are harmless.
       bool isAttributeName = !rest.empty() && StringRef("=,}").contains(rest.front());

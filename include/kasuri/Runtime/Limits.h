@@ -18,7 +18,7 @@ inline constexpr int nesting = 256;
 inline constexpr int aliasNesting = 4096;
 inline constexpr uint64_t aliasParts = 1 << 24;
 /// MLIR's parser recurses once for each term.
-inline constexpr size_t affineMapCharacters = 1 << 14;
+inline constexpr size_t affineOperators = 1 << 12;
 /// Of the functions that call one another. Calls nest on the machine's stack.
 inline constexpr uint32_t callDepth = 1024;
 

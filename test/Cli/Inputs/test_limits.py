@@ -81,8 +81,13 @@ kasuri("run", negate("i8", "{a = #a4000}", aliases(4000, "#", "1", "[{0}]")), *o
 for depth, sign, first, form in [(30_000, "#", "1", "[{0}]"), (70, "!", "i8", "tuple<{0}, {0}>")]:
     path = negate("i8", f"{{a = {sign}a{depth}}}", aliases(depth, sign, first, form))
     expect("more than 4096 levels or 16777216 parts", *compile(path))
-path = negate("i8", before=f"#a = affine_map<(d0) -> ({'-' * 200_000}d0)>\n")
-expect("1:6: error: this affine map has more than 16384 characters", *compile(path))
+for expression in "-" * 200_000 + "d0", "d0" + " mod 3" * 50_000, "// >\nd0" + "+d0" * 50_000:
+    path = negate("i8", before=f"#a = affine_map<(d0) -> ({expression})>\n")
+    expect("error: this expression has more than 4096 operators", *compile(path))
+kasuri(*compile(negate("i8", before=f"#a = affine_map<(d0) -> (d0{' mod 3 + d0' * 2000})>\n")))
+subscript = f"affine.load %m[{'- ' * 200_000}%i] : memref<4xf32>"
+path = write("load.mlir", f"func.func @main(%m: memref<4xf32>, %i: index) {{ %v = {subscript} }}")
+expect("error: this expression has more than 4096 operators", *compile(path))
 sets = "".join(f"#s{n} = affine_set<(d0) : (d0 <= {n})>\n" for n in range(300))
 kasuri(*compile(negate("i8", before=sets)))
 sets = "[affine_set<(d0) : (d0 >= 0)>," * 20_000 + "1" + "]" * 20_000
