@@ -47,6 +47,14 @@ TEST_F(Machine, KnowsWhichMakersGpuItHas) {
   EXPECT_EQ(firstHint("cuda"), "");
 }
 
+TEST_F(Machine, NeedsNoRenderNodeForNvidiasDriver) {
+  plugIn("0000:01:00.0", "0x030200\n", "0x10de\n");
+  fs::create_symlink("../drivers/nvidia", root / "sys/bus/pci/devices/0000:01:00.0/driver");
+  EXPECT_NE(firstHint("opencl").find("a container must be given"), std::string::npos);
+  write("dev/nvidiactl", "");
+  EXPECT_TRUE(firstHint("opencl").ends_with("with the kernel driver nvidia"));
+}
+
 TEST_F(Machine, HasTheLeastMemoryThatAnyCgroupAllows) {
   write("a/memory.max", "5000\n");
   write("a/b/memory.max", "max\n");

@@ -79,14 +79,18 @@ static void explainMissingGpu(const Needs &needs, const fs::path &root,
   if (cards->empty() && !hasFile)
     hints.push_back(concat("this machine shows no ", needs.maker, needs.maker.empty() ? "" : " ",
                            "GPU on its PCI bus, so installing a driver is unlikely to help"));
-  for (const Card &card : *cards)
+  for (const Card &card : *cards) {
+    // NVIDIA's own driver serves every back end through its own files.
+    bool isReachable =
+        hasFile || (card.kernelDriver == "nvidia" && fs::exists(root / "dev/nvidiactl", error));
     hints.push_back(
         concat("there is an ", card.maker, " GPU at ", card.address,
                card.kernelDriver.empty() ? ", but no kernel driver has claimed it; install one"
-               : hasFile ? concat(", with the kernel driver ", card.kernelDriver)
-                         : concat(", with the kernel driver ", card.kernelDriver, ", but no /",
-                                  needs.deviceFile,
-                                  "; a container must be given the GPU when it starts")));
+               : isReachable ? concat(", with the kernel driver ", card.kernelDriver)
+                             : concat(", with the kernel driver ", card.kernelDriver, ", but no /",
+                                      needs.deviceFile,
+                                      "; a container must be given the GPU when it starts")));
+  }
 }
 
 std::vector<std::string> findHints(std::string_view backend, bool hasGpu, const std::string &root) {
