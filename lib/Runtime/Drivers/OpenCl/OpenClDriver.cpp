@@ -190,8 +190,9 @@ Status OpenClDriver::create() {
                                      .unusableReason = std::string(status.message()),
                                      .kind = KS_DEVICE_SOFTWARE_GPU});
   if (!devices.empty() && std::ranges::none_of(physicalDevices, &PhysicalDevice::handle))
-    return fail(KS_DRIVER_ERROR, "an OpenCL driver cannot list its devices: ",
-                devices.front().unusableReason, "; reinstall it, or remove it");
+    return fail(KS_DRIVER_ERROR,
+                "an OpenCL driver cannot list its devices: ", devices.front().unusableReason,
+                "; reinstall it, or remove it");
   if (devices.empty())
     return fail(KS_UNAVAILABLE, library,
                 " found no device; install your GPU's OpenCL driver, or pocl-opencl-icd");

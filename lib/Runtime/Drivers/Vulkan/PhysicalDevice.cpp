@@ -184,7 +184,12 @@ void PhysicalDevice::queryFeatures() {
       offered.addresses.bufferDeviceAddress && instance->vkGetBufferDeviceAddressKHR;
 }
 
-Status PhysicalDevice::query() {
+void PhysicalDevice::query() {
+  if (Status status = queryAll(); !status.ok())
+    unusableReason = status.message();
+}
+
+Status PhysicalDevice::queryAll() {
   instance->vkGetPhysicalDeviceProperties(handle, &properties);
   instance->vkGetPhysicalDeviceMemoryProperties(handle, &memory);
   if (properties.apiVersion < VK_API_VERSION_1_1) {

@@ -39,8 +39,8 @@ public:
   PhysicalDevice(const Instance &instance, VkPhysicalDevice handle)
       : instance(&instance), handle(handle) {}
 
-  /// Fills in the fields below. Being unusable is not a failure.
-  Status query();
+  /// Fills in the fields below. A failure makes the device unusable, and hides no other.
+  void query();
 
   DeviceDescription describe() const;
   TargetFit fit(std::string_view target) const;
@@ -70,6 +70,7 @@ public:
   uint32_t timestampBits = 0;
 
 private:
+  Status queryAll();
   void queryFeatures();
   void queryProperties();
   bool findQueueFamily();

@@ -284,9 +284,7 @@ Status VulkanDriver::create() {
   };
   for (VkPhysicalDevice handle : handles) {
     PhysicalDevice device(instance, handle);
-    // One maker's broken driver must not hide another's devices.
-    if (Status status = device.query(); !status.ok())
-      device.unusableReason = status.message();
+    device.query();
     DeviceDescription description = device.describe();
     auto place = std::ranges::upper_bound(devices, rank(description), {}, rank);
     physicalDevices.insert(physicalDevices.begin() + (place - devices.begin()), std::move(device));

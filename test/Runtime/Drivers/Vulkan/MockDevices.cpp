@@ -159,7 +159,7 @@ protected:
 
   PhysicalDevice query() {
     PhysicalDevice device(instance, VK_NULL_HANDLE);
-    EXPECT_TRUE(device.query().ok());
+    device.query();
     return device;
   }
 
@@ -183,6 +183,11 @@ TEST_F(VulkanMock, PlainDeviceRunsPortableCodeAndPromisesNoSubgroupSize) {
   EXPECT_GT(device.fit("vulkan:portable").rank, 0);
   EXPECT_EQ(device.fit("vulkan:portable+subgroup32").reason,
             "it needs subgroups of 32 threads and the device guarantees no size");
+}
+
+TEST_F(VulkanMock, DeviceThatCannotBeQueriedIsUnusable) {
+  instance.vkEnumerateDeviceExtensionProperties = [](auto...) { return VK_ERROR_DEVICE_LOST; };
+  EXPECT_NE(query().describe().unusableReason.find("VK_ERROR_DEVICE_LOST"), std::string::npos);
 }
 
 TEST_F(VulkanMock, DeviceWithoutI64PrefersCodeThatAvoidsIt) {
