@@ -1,6 +1,7 @@
 """Usage: resident_loops.py FOLDER DEVICES. Loops and chains that must become one kernel."""
 
 import pathlib
+import re
 import subprocess
 import sys
 
@@ -171,4 +172,12 @@ for name, waits in ("long_pendulums", True), ("pendulums", False):
     plan = kasuri("compile", folder / f"{name}.mlir", "--target=vulkan", "--emit=gpu", "-o", "-")
     if plan.returncode != 0 or ("plan.read" in plan.stdout) != waits:
         problems.append(f"{name} {'does not wait' if waits else 'waits'} {plan.stderr}")
+
+# HIP counts an RX 7900 XTX as 48 processors, and a grid that needs more would never run on it.
+plan = kasuri(
+    "compile", folder / "wide_jacobi.mlir", "--target=rocm:gfx1100", "--emit=gpu", "-o", "-"
+)
+needed = re.search(r"plan.cooperative_limit\n.*cmpi sge, %\w+, %c(\d+)", plan.stdout)
+if not needed or int(needed[1]) > 48:
+    problems.append(f"wide_jacobi on gfx1100 needs {needed and needed[1]} processors {plan.stderr}")
 sys.exit("\n".join(problems) or None)
