@@ -11,6 +11,10 @@
 // RUN: kasuri run %s --device sim:sm_80,sim:gfx942 --all-functions --verify --results-first
 // RUN: %{validate} %s
 
+// RUN: kasuri compile %s --target opencl -o %t.ksm 2>&1 | FileCheck %s --check-prefix=OPENCL
+// OPENCL-COUNT-2: warning: threads wait for each other in this loop
+//     OPENCL-NOT: warning:
+
 // A target with subgroups of 32 uses its own shuffles where all of a subgroup is sure to be there.
 // RUN: kasuri-opt %s --ks-to-gpu=target=cuda:sm_80 | FileCheck %s
 // CHECK-LABEL: gpu.func @block_sum

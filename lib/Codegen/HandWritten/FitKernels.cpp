@@ -51,6 +51,22 @@ static void guardLoops(KernelEditor &b, Log &log) {
                   " iterations of one thread; give each thread less to do, or use another device");
 }
 
+static void warnOfBarriersInWhileLoops(const KernelEditor &b) {
+  if (b.target.hasBarriersInWhileLoops)
+    return;
+  gpu::GPUFuncOp kernel = b.kernel;
+  kernel.walk([&](gpu::BarrierOp barrier) {
+    auto loop = barrier->getParentOfType<scf::WhileOp>();
+    if (!loop)
+      return WalkResult::advance();
+    emitWarning(loop.getLoc()) << "threads wait for each other in this loop, whose trips are not "
+                                  "counted in advance, and some drivers of "
+                               << b.target.name
+                               << " get that wrong; check it with --verify on your device";
+    return WalkResult::interrupt();
+  });
+}
+
 /// For a target whose grids have one dimension. The kernel takes the three sizes as scalars.
 static void flattenGrid(KernelEditor &b) {
   SmallVector<Operation *> queries;
@@ -122,6 +138,7 @@ public:
     log.absorbOps();
     if (lowerSubgroupOps(b) || isSerial)
       runInLockstep(b);
+    warnOfBarriersInWhileLoops(b);
     guardLoops(b, log);
     if (hasFlatGrid())
       flattenGrid(b);
