@@ -49,14 +49,32 @@ static void avoidScalarCache(Function &function) {
                                     /*hasSideEffects=*/true));
 }
 
+/// `value`, from a vector register whose contents LLVM does not know. Its own arithmetic fence
+/// fails to compile for a value that all threads share.
+static Value *hide(IRBuilder<> &builder, Value *value) {
+  Type *type = value->getType();
+  if (auto *vector = dyn_cast<FixedVectorType>(type)) {
+    Value *hidden = PoisonValue::get(type);
+    for (unsigned lane = 0; lane < vector->getNumElements(); ++lane)
+      hidden = builder.CreateInsertElement(
+          hidden, hide(builder, builder.CreateExtractElement(value, lane)), lane);
+    return hidden;
+  }
+  auto *identity = FunctionType::get(type, type, false);
+  CallInst *call =
+      builder.CreateCall(InlineAsm::get(identity, "", "=v,0", /*hasSideEffects=*/false), value);
+  call->setDoesNotAccessMemory();
+  return call;
+}
+
 // LLVM turns a product that is rounded to f16 into `v_fma_mix` with an addend of +0, so -0 becomes
 // +0. It cannot compile for RDNA with those instructions turned off.
 static void hideRoundedProducts(Function &function) {
   for (Instruction &rounding : instructions(function)) {
     if (!isa<FPTruncInst>(rounding) || !rounding.getType()->getScalarType()->isHalfTy())
       continue;
-    Value *wide = rounding.getOperand(0);
-    rounding.setOperand(0, IRBuilder<>(&rounding).CreateArithmeticFence(wide, wide->getType()));
+    IRBuilder<> before(&rounding);
+    rounding.setOperand(0, hide(before, rounding.getOperand(0)));
   }
 }
 
@@ -66,8 +84,9 @@ static void hideComparedConstants(Function &function) {
     auto *test = dyn_cast<FCmpInst>(&instruction);
     if (!test || !is_contained({FCmpInst::FCMP_ONE, FCmpInst::FCMP_UEQ}, test->getPredicate()))
       continue;
+    IRBuilder<> before(test);
     if (auto *bound = dyn_cast<Constant>(test->getOperand(1)); bound && !bound->isZeroValue())
-      test->setOperand(1, IRBuilder<>(test).CreateArithmeticFence(bound, bound->getType()));
+      test->setOperand(1, hide(before, bound));
   }
 }
 
