@@ -292,6 +292,17 @@ Value emitCopySign(ShaderBuilder &b, Value magnitude, Value sign) {
   return b.bitcast(bits, magnitude.getType());
 }
 
+Value emitRoundEven(ShaderBuilder &b, Value value) {
+  Type type = value.getType();
+  Value half = b.real(type, 0.5), magnitude = b.emit<GLFAbsOp>(value);
+  Value whole = b.emit<GLFloorOp>(magnitude), fraction = b.emit<FSubOp>(magnitude, whole);
+  Value pairs = b.emit<FMulOp>(whole, half);
+  Value isOdd = b.test<FOrdLessThanOp>(b.emit<GLFloorOp>(pairs), pairs);
+  Value goesUp = b.select(isOdd, b.test<FOrdGreaterThanEqualOp>(fraction, half),
+                          b.test<FOrdGreaterThanOp>(fraction, half));
+  return emitCopySign(b, b.select(goesUp, b.emit<FAddOp>(whole, b.real(type, 1)), whole), value);
+}
+
 Value emitExtremum(ShaderBuilder &b, Value lhs, Value rhs, bool maximum) {
   // Equal operands differ at most in the sign of zero.
   Value tie = maximum ? b.emit<BitwiseAndOp>(b.bitsOf(lhs), b.bitsOf(rhs))

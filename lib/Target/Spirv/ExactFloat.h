@@ -21,6 +21,10 @@ mlir::Value emitSquareRoot(ShaderBuilder &b, mlir::Value value);
 
 mlir::Value emitCopySign(ShaderBuilder &b, mlir::Value magnitude, mlir::Value sign);
 
+/// For f64. Without AVX-512, lavapipe's own gets ties and -0 wrong, and leaves a number above 2^24
+/// as it is.
+mlir::Value emitRoundEven(ShaderBuilder &b, mlir::Value value);
+
 /// IEEE 754's maximum or minimum: NaN if either operand is, and -0 is less than +0.
 mlir::Value emitExtremum(ShaderBuilder &b, mlir::Value lhs, mlir::Value rhs, bool maximum);
 

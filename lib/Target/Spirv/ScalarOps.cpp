@@ -290,6 +290,8 @@ static Value emitWidened(ShaderBuilder &b, Operation *op, Type type, unsigned wi
   // OpenCL's `fma` always rounds once, even if that takes it a hundred instructions.
   if (isa<math::FmaOp>(op) && b.isOpenCl() && !b.target.hasFusedMultiplyAdd)
     return b.emit<spirv::FAddOp>(b.emit<spirv::FMulOp>(in[0], in[1]), in[2]);
+  if (isa<math::RoundEvenOp>(op) && type.isF64() && !b.isOpenCl())
+    return emitRoundEven(b, in[0]);
   if (Value result = emitInstruction(b, op, type, in))
     return result;
 
