@@ -1,5 +1,6 @@
 #include "kasuri/Import/Source.h"
 
+#include "Import/ParserGuard.h"
 #include "kasuri/Import/CheckLimits.h"
 #include "kasuri/Import/SourceText.h"
 #include "kasuri/Import/UnsupportedReport.h"
@@ -12,7 +13,6 @@
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
-#include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/MemoryBuffer.h"
 
 using namespace mlir;
@@ -68,22 +68,6 @@ static size_t findClosingQuote(StringRef text, size_t open) {
   return text.size();
 }
 
-/// Why the parser must not see `name`, a part of `text`; or nothing.
-static std::string describeExcess(StringRef text, StringRef name) {
-  size_t start = name.begin() - text.begin();
-  // The lexer scans the rest of a shape again for each size. Shorter ones are refused once parsed.
-  if (name.size() > 1000 &&
-      name.take_while([](char c) { return llvm::isDigit(c) || c == 'x'; }).count('x') > 1000)
-    return llvm::formatv("a tensor here has a rank far above the limit of {0}; merge dimensions",
-                         limits::rank);
-  // For `%y#N` the parser makes room for N values before it looks at %y.
-  uint64_t number = 0;
-  if (text.take_front(start).ends_with("#") && !name.consumeInteger(10, number) &&
-      number > text.size())
-    return llvm::formatv("no op here has a result number {0}", number);
-  return {};
-}
-
 static Survey surveyText(StringRef text) {
   Survey survey;
   auto noteOp = [&](StringRef name) {
@@ -95,14 +79,7 @@ static Survey surveyText(StringRef text) {
              isTosaBeforeOne(name, text.substr(name.end() - text.begin()).split('\n').first))
       survey.oldTosaOps.push_back(name);
   };
-  // The parser of affine expressions recurses for each operator, wherever it meets one.
-  size_t operators = 0;
-  auto noteOperator = [&](size_t at) {
-    if (++operators > limits::affineOperators && !survey.excess)
-      survey.excess = {at, llvm::formatv("this expression has more than {0} operators; simplify it",
-                                         limits::affineOperators)};
-  };
-  SmallVector<char> brackets;
+  ParserGuard guard(text);
   for (size_t at = 0; at < text.size(); ++at) {
     char c = text[at];
     char previous = at > 0 ? text[at - 1] : ' ';
@@ -113,25 +90,8 @@ static Survey surveyText(StringRef text) {
       if (previous != '(' && text.substr(end).starts_with("\"("))
         noteOp(text.slice(at + 1, end));
       at = end;
-    } else if (StringRef("([{<").contains(c) && !text.substr(at).starts_with("<=")) {
-      if (brackets.size() < limits::nesting)
-        brackets.push_back(c);
-      else if (!survey.excess)
-        survey.excess = {at, llvm::formatv("brackets nest more than {0} levels deep; move the "
-                                           "inner part into a function or an alias",
-                                           limits::nesting)};
-    } else if (StringRef(")]}>").contains(c) && !brackets.empty()) {
-      // Neither an arrow nor the `>=` of an affine set closes anything.
-      if (c != '>' || (previous != '-' && brackets.back() == '<'))
-        brackets.pop_back();
-    } else if (StringRef("+-*").contains(c)) {
-      noteOperator(at);
-    } else if (StringRef(",:=").contains(c)) {
-      operators = 0;
     } else if (isNameCharacter(c)) {
       StringRef name = text.substr(at).take_while(isNameCharacter);
-      if (name.contains("mod") || name.contains("div"))
-        noteOperator(at);
       StringRef rest = text.substr(at + name.size()).ltrim(' ');
       // Attribute names such as torch.debug_module_name outlive the dialect, and are harmless.
       bool isAttributeName = !rest.empty() && StringRef("=,}").contains(rest.front());
@@ -139,11 +99,13 @@ static Survey surveyText(StringRef text) {
         survey.torchType = name.data();
       else if (llvm::isSpace(previous) && !isAttributeName)
         noteOp(name);
-      if (std::string excess = describeExcess(text, name); !excess.empty() && !survey.excess)
-        survey.excess = {at, excess};
+      guard.seeName(name);
       at += name.size() - 1;
+    } else {
+      guard.seeCharacter(at);
     }
   }
+  survey.excess = std::move(guard.excess);
   return survey;
 }
 

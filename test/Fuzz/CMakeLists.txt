@@ -62,7 +62,8 @@ kasuri_fuzzer(ksm Module.cpp kasuri-sanitized-runtime)
 target_link_options(kasuri-fuzz-ksm PRIVATE LINKER:--wrap=mprotect)
 
 # As one unit, since they cannot use the precompiled header.
-kasuri_sanitized(kasuri-sanitized-syntax Import/Source.cpp Import/SourceText.cpp
+kasuri_sanitized(kasuri-sanitized-syntax Import/ParserGuard.cpp Import/Source.cpp
+                 Import/SourceText.cpp
                  Import/StableHlo/AttributeSyntax.cpp Import/StableHlo/OpSyntax.cpp
                  Import/StableHlo/OpTable.cpp)
 set_target_properties(kasuri-sanitized-syntax PROPERTIES UNITY_BUILD ON)

@@ -92,6 +92,12 @@ sets = "".join(f"#s{n} = affine_set<(d0) : (d0 <= {n})>\n" for n in range(300))
 kasuri(*compile(negate("i8", before=sets)))
 sets = "[affine_set<(d0) : (d0 >= 0)>," * 20_000 + "1" + "]" * 20_000
 expect("nest more than 256 levels", *compile(negate("i8", before=f"#a = {sets}\n")))
+for shape in "tensor<2147483647xi8>", "tensor<?xi8>", "!big":
+    body = f"func.func @main(%x: i8) {{ %y = tensor.from_elements %x : {shape} }}"
+    path = write("elements.mlir", "!big = tensor<65536x65536xi8>\n" + body)
+    expect("as many elements as the op lists", *compile(path))
+for array in "#a = array<index: 1>", "!t = index\n#a = array< // c\n!t>":
+    expect("needs an integer or float type", *compile(negate("i8", before=array + "\n")))
 path = write("result.mlir", "func.func @main() -> tensor<i8> { return %y#2147483647 : tensor<i8> }")
 expect("1:45: error: no op here has a result number 2147483647", *compile(path))
 driver = subprocess.run(["kasuri-opt", branches(30_000)], capture_output=True, text=True)
