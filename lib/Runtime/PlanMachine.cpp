@@ -93,7 +93,9 @@ static uint64_t evaluateBinary(Opcode opcode, int64_t a, int64_t b, unsigned wid
       rest.remove_prefix(1);
     }
   }
-  return Status(KS_INVALID_ARGUMENT, std::move(message));
+  // The caller gets a C string.
+  std::erase(message, '\0');
+  return Status(KS_INVALID_ARGUMENT, message.empty() ? "an assertion failed" : std::move(message));
 }
 
 static Status checkStop(const KsCallOptions &options) {
