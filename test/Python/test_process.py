@@ -22,6 +22,8 @@ def test_running_a_module_needs_no_compiler(run_python, tmp_path):
 def test_ctrl_c_stops_an_endless_call(run_python, device):
     script = """
         import os, signal, threading, time
+        # A background job starts with this signal ignored.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         spin = ks.jit(lambda x: ks.while_loop(lambda x: x > 0, lambda x: x * x, x))
         spin(np.float32(0.5))
         threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
