@@ -3,7 +3,8 @@
 A process has room for one PoCL, and PoCL compiles slowly. So an OpenCL device that is no GPU is
 hidden from the ordinary tests, unless --param=require names `opencl`. Instead, the suites
 Kasuri-opencl-c and Kasuri-opencl-spirv repeat the tests that run on every device, with OpenCL as
-their only one: those in SAMPLES, or with --param=full=1 or --param=opencl=all, all of them.
+their only one: those in SAMPLES, or with --param=full=1 or --param=opencl=all, all of them. They
+have the feature opencl-only.
 
 The features opencl-c and opencl-spirv say that a device takes that form. %{opencl-c} and
 %{opencl-spirv} go before a command, and make it the device `opencl`.
@@ -45,6 +46,8 @@ SAMPLES = {
 RUNS_ON_DEVICES = re.compile(r"%\{(verify|run|devices|check-model)\}")
 SUBSTITUTIONS = {
     "%{devices}": "opencl",
+    # The main suite simulates, so these get the cheapest device.
+    "%{simulators}": "cpu",
     "%{verify-portable}": "kasuri run --verify --results-first --all-functions --device opencl "
     "--target opencl:portable",
     "%{verify-simulated}": "echo The main suite simulates",
@@ -88,7 +91,8 @@ class RepeatingOnOpenCl(lit.formats.ShTest):
         config.environment.pop("OCL_ICD_VENDORS", None)
         config.environment.update(self.environments[form])
         others = {"cuda", "sm_90a", "hip", "vulkan", "lavapipe"}
-        config.available_features = (original.available_features - others) | {"opencl"}
+        own = {"opencl", "opencl-only"}
+        config.available_features = (original.available_features - others) | own
         config.substitutions = [
             (name, SUBSTITUTIONS.get(name, text)) for name, text in original.substitutions
         ]

@@ -5,6 +5,7 @@ if nothing fails but what known-failures.txt lists, and nothing that it lists pa
 """
 
 import argparse
+import importlib
 import os
 import re
 import subprocess
@@ -69,15 +70,31 @@ def load_result(path: Path, like: Array) -> Array:
     return result.view(like.dtype) if result.dtype.kind == "V" else result
 
 
+def call_by_command(kasuri: str, model: Path, device: str, program: Program) -> list[Array] | str:
+    """The results, or why there are none."""
+    outputs = [model.with_name(f"out{index}.npy") for index in range(len(program.checks))]
+    arrays = [f"--output={path}" for path in outputs]
+    for index, value in enumerate(program.inputs):
+        np.save(path := model.with_name(f"in{index}.npy"), value)
+        arrays.append(f"--input={path}")
+    return invoke([kasuri, "run", str(model), f"--device={device}", *arrays]) or [
+        load_result(path, check.expected)
+        for path, check in zip(outputs, program.checks, strict=True)
+    ]
+
+
+def call_in_process(module: Path, device: str, program: Program) -> list[Array] | str:
+    kasuri = importlib.import_module("kasuri")
+    try:
+        return [np.asarray(each) for each in kasuri.load(module, device).main(*program.inputs)]
+    except kasuri.Error as error:
+        return str(error).splitlines()[0]
+
+
 def run_program(name: str, program: Program, folder: Path, options: argparse.Namespace) -> Outcome:
     outcome = Outcome()
     source = folder / f"{name}.mlir"
     source.write_text(program.text)
-    outputs = [folder / f"out{index}.npy" for index in range(len(program.checks))]
-    arrays = [f"--output={path}" for path in outputs]
-    for index, value in enumerate(program.inputs):
-        np.save(folder / f"in{index}.npy", value)
-        arrays.append(f"--input={folder}/in{index}.npy")
 
     def compile_for(targets: str) -> str:
         module = f"{folder}/{targets}.ksm"
@@ -97,9 +114,15 @@ def run_program(name: str, program: Program, folder: Path, options: argparse.Nam
         if device in outcome.failures:
             continue
         model = source if device == "reference" else folder / f"{modules[device]}.ksm"
-        why = invoke([options.kasuri, "run", str(model), f"--device={device}", *arrays])
-        for index, check in enumerate([] if why else program.checks):
-            actual = load_result(outputs[index], check.expected)
+        if options.in_process and model != source:
+            results = call_in_process(model, device, program)
+        else:
+            results = call_by_command(options.kasuri, model, device, program)
+        if isinstance(results, str):
+            outcome.failures[device] = results
+            continue
+        why = ""
+        for index, (check, actual) in enumerate(zip(program.checks, results, strict=True)):
             problem = describe_failure(check, actual)
             exact = exact_results(program) if problem else None
             if exact and is_more_exact(check, actual, exact[index]):
@@ -139,6 +162,11 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--devices", type=names, default=["reference"], help="devices to run on")
     parser.add_argument("--compile", type=names, default=[], help="targets only to compile for")
     parser.add_argument("--kasuri", default="kasuri", help="the command to test")
+    parser.add_argument(
+        "--in-process",
+        action="store_true",
+        help="run modules through the Python package, for a driver that is slow to start",
+    )
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--keep", type=Path, help="leave each program's files in this folder")
     parser.add_argument(
