@@ -125,10 +125,8 @@ private:
 
   /// The workgroups of the fastest kernel for `loop`, unless separate kernels are faster.
   std::optional<int64_t> partsFor(Operation *loop) const {
-    if (isa<scf::IfOp>(loop) || !canRunInKernel(loop, loop) ||
+    if (!target.hasReliableBarriers || isa<scf::IfOp>(loop) || !canRunInKernel(loop, loop) ||
         (isa<scf::WhileOp>(loop) && !conditionBufferOf(loop)))
-      return std::nullopt;
-    if (isa<scf::WhileOp>(loop) && !target.hasBarriersInWhileLoops)
       return std::nullopt;
     Partition whole(loop, 1, target);
     if (whole.placements.empty())
@@ -210,6 +208,8 @@ private:
   }
 
   void mergeChains() {
+    if (!target.hasReliableBarriers)
+      return;
     for (Operation *op = block.empty() ? nullptr : &block.front(); op; op = op->getNextNode()) {
       if (auto stage = dyn_cast<plan::StageOp>(op); !stage || !isTiny(stage, 1))
         continue;

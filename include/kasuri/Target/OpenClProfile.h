@@ -25,6 +25,8 @@ struct OpenClProfile {
   int64_t groups = 128;
   /// The program is built with `-cl-fp32-correctly-rounded-divide-sqrt`.
   bool exactDivision = false;
+  /// Kernels may be merged, with barriers between their stages.
+  bool merged = false;
   /// `fma` is right on every device, but slow on this one. Another tuning hint.
   bool noFma = false;
   bool noF64 = false;
@@ -54,6 +56,7 @@ private:
         {"shared", &OpenClProfile::shared, 16384, 1 << 20},
         {"groups", &OpenClProfile::groups, 1, 65535}};
     static constexpr Modifiers::Flag flags[] = {{"exactdiv", &OpenClProfile::exactDivision},
+                                                {"merged", &OpenClProfile::merged},
                                                 {"nofma", &OpenClProfile::noFma},
                                                 {"nof64", &OpenClProfile::noF64},
                                                 {"noi64", &OpenClProfile::noI64}};

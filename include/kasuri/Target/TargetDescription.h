@@ -101,8 +101,8 @@ struct TargetDescription {
 
   /// Whether a workgroup that has started keeps running, so that a later one may wait for it.
   bool workgroupsMayWait = false;
-  /// Whether a loop with no trip count may hold barriers.
-  bool hasBarriersInWhileLoops = true;
+  /// Whether the driver gets barriers right in any control flow, and not only in the schedules'.
+  bool hasReliableBarriers = true;
 
   MatrixInstructions matrixInstructions = MatrixInstructions::None;
   CooperativeShapes cooperativeShapes;

@@ -52,7 +52,7 @@ static void guardLoops(KernelEditor &b, Log &log) {
 }
 
 static void warnOfBarriersInWhileLoops(const KernelEditor &b) {
-  if (b.target.hasBarriersInWhileLoops)
+  if (b.target.hasReliableBarriers)
     return;
   gpu::GPUFuncOp kernel = b.kernel;
   kernel.walk([&](gpu::BarrierOp barrier) {

@@ -21,14 +21,13 @@ llvm::Expected<TargetDescription> parseOpenClTarget(StringRef architecture) {
 
   TargetDescription target;
   target.backend = Backend::OpenCl;
-  // PoCL, which any OpenCL module may meet, gets such a loop wrong.
-  target.hasBarriersInWhileLoops = false;
   target.architecture = profile->spelling();
   target.name = "opencl:" + target.architecture;
   target.maxThreads = profile->threads;
   target.concurrentWorkgroups = profile->groups;
   target.sharedBytes = profile->shared;
   target.maxGrid = {openClMaxGridX, 65535, 65535};
+  target.hasReliableBarriers = profile->merged;
   target.hasFusedMultiplyAdd = !profile->noFma;
   target.hasExactDivision = profile->exactDivision;
   target.hasF64 = !profile->noF64;

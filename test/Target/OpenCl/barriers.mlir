@@ -6,10 +6,10 @@
 // RUN: %if opencl-c %{ %{opencl-c} %{check} --function product %}
 // RUN: %if opencl-spirv %{ %{opencl-spirv} %{check} --all-functions %}
 
-// A while loop with barriers stays on the host, where other targets put it in a kernel.
-// DEFINE: %{kernels} = kasuri compile %S/../../Execution/loops.mlir --emit gpu -o - --target
-// RUN: %{kernels} vulkan | sed -n '/plan.func @open_loop/,/plan.func/p' | grep 'launch @resident'
-// RUN: %{kernels} opencl | sed -n '/plan.func @open_loop/,/plan.func/p' | not grep 'launch @resident'
+// Kernels are merged only on request.
+// DEFINE: %{kernels} = kasuri compile %S/../../Execution/loops.mlir --emit gpu --target
+// RUN: %{kernels} opencl:portable+merged -o - | grep 'launch @resident'
+// RUN: %{kernels} opencl -o %t.mlir && grep 'launch @' %t.mlir | not grep resident
 
 // Threads read local memory, and use what they read after a barrier and a store to it.
 func.func @sums(%x: tensor<5x100xf32>) -> tensor<5x100xf32> {

@@ -37,6 +37,10 @@ Status PhysicalDevice::identify(DeviceDescription &device) {
   if ((type & (CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_CPU)) == CL_DEVICE_TYPE_GPU)
     device.kind = sharesMemory ? KS_DEVICE_INTEGRATED_GPU : KS_DEVICE_DISCRETE_GPU;
 
+  // On a CPU, PoCL turns the code between barriers into loops over the threads. Versions 3.1 and
+  // 7.1 silently get that wrong for some merged kernels, optimised or not.
+  profile.merged = platformName != "Portable Computing Language" || !(type & CL_DEVICE_TYPE_CPU);
+
   KS_TRY(query(CL_DEVICE_VERSION, device.driverBuild));
   version = parseVersion(device.driverBuild);
   if (version < 12)
@@ -157,6 +161,8 @@ TargetFit PhysicalDevice::fit(std::string_view target) const {
   if (wanted->shared > maxSharedBytes)
     return {0, concat("it needs ", wanted->shared,
                       " bytes of workgroup memory and the device allows ", maxSharedBytes)};
+  if (wanted->merged && !profile.merged)
+    return {0, "it has merged kernels, which PoCL compiles wrongly for a CPU"};
   if (wanted->exactDivision && !profile.exactDivision)
     return {0, "it needs correctly rounded division, which the device lacks"};
   if (wanted->spelling() == profile.spelling())

@@ -51,6 +51,12 @@
 // RUN: %{fails} 1 "uses i64, which this device lacks" %{fake} FAKE_CL_DEVICE_PROFILE=EMBEDDED_PROFILE %{call} %t.ksm --device opencl
 // RUN: %{fails} 1 "the driver can run it with 1;" %{fake} FAKE_CL_KERNEL_WORK_GROUP_SIZE=1 %{call} %t.ksm --device opencl
 
+// Only PoCL's CPU goes without merged kernels.
+// RUN: %{fake} FAKE_CL_DEVICE_TYPE=2 kasuri devices | grep 'target opencl' | not grep merged
+// RUN: %{fake} FAKE_CL_DEVICE_TYPE=4 kasuri devices | grep 'target opencl.*+merged'
+// RUN: kasuri compile %s --target opencl:portable+merged -o %t.merged.ksm
+// RUN: %{fails} 1 "it has merged kernels" %{fake} FAKE_CL_DEVICE_TYPE=2 %{call} %t.merged.ksm --device opencl
+
 // `auto` takes a GPU that passes its self-test, and never another kind of device.
 // RUN: %{fake} FAKE_CL_DEVICE_TYPE=2 not %{call} %t.ksm 2>&1 | grep 'opencl:0 .* is not a GPU; to use it, name it'
 // RUN: %{fake} FAKE_CL_DEVICE_TYPE=15 not %{call} %t.ksm 2>&1 | grep 'opencl:0 .* is not a GPU'
