@@ -5,6 +5,8 @@
 #include <array>
 #include <stdexcept>
 
+#include <dlfcn.h>
+
 namespace kasuri::sweep {
 
 static void check(KsStatus status, const char *(*message)() = ksLastError) {
@@ -39,20 +41,35 @@ static std::string programFor(std::string_view op, int arity, const std::string 
   return text + "  return %results : !t\n}\n";
 }
 
+/// Linked, the compiler would lend its LLVM to a driver that was built for another.
+static void *findInCompiler(const char *symbol) {
+  static void *library = dlopen("libkasuri-compiler.so", RTLD_LAZY | RTLD_LOCAL);
+  void *address = library ? dlsym(library, symbol) : nullptr;
+  if (!address)
+    throw std::runtime_error(dlerror());
+  return address;
+}
+
+#define COMPILER(name) reinterpret_cast<decltype(&(name))>(findInCompiler(#name))
+
 static std::string compile(const std::string &text, const std::string &target) {
-  auto source =
-      own([&](KsSource **out) { return ksSourceCreate(text.data(), text.size(), "sweep", out); },
-          ksSourceDestroy, ksCompilerMessages);
-  auto options =
-      own([](KsCompileOptions **out) { return ksCompileOptionsCreate(KS_FORM_MODULE, out); },
-          ksCompileOptionsDestroy, ksCompilerMessages);
-  check(ksCompileOptionsAddTarget(options.get(), target.c_str()), ksCompilerMessages);
+  auto source = own(
+      [&](KsSource **out) {
+        return COMPILER(ksSourceCreate)(text.data(), text.size(), "sweep", out);
+      },
+      COMPILER(ksSourceDestroy), COMPILER(ksCompilerMessages));
+  auto options = own(
+      [](KsCompileOptions **out) { return COMPILER(ksCompileOptionsCreate)(KS_FORM_MODULE, out); },
+      COMPILER(ksCompileOptionsDestroy), COMPILER(ksCompilerMessages));
+  check(COMPILER(ksCompileOptionsAddTarget)(options.get(), target.c_str()),
+        COMPILER(ksCompilerMessages));
   std::string module;
   auto append = [](void *module, const char *, const void *bytes, size_t size) {
     static_cast<std::string *>(module)->append(static_cast<const char *>(bytes), size);
     return KS_OK;
   };
-  check(ksCompile(source.get(), options.get(), append, &module), ksCompilerMessages);
+  check(COMPILER(ksCompile)(source.get(), options.get(), append, &module),
+        COMPILER(ksCompilerMessages));
   return module;
 }
 
