@@ -9,6 +9,15 @@
 
 using namespace llvm;
 
+/// `scalar`, from a register of the class that `constraints` names, whose contents LLVM cannot see.
+static Value *throughRegister(IRBuilder<> &builder, Value *scalar, StringRef constraints) {
+  auto *identity = FunctionType::get(scalar->getType(), scalar->getType(), false);
+  CallInst *call = builder.CreateCall(
+      InlineAsm::get(identity, "", constraints, /*hasSideEffects=*/false), scalar);
+  call->setDoesNotAccessMemory();
+  return call;
+}
+
 // LLVM divides in f32 if it knows that both operands have at most 24 bits, and the quotient of a
 // large dividend can then be one too high. A zero that it takes for any 31 bits rules that out, and
 // still lets it narrow a 64-bit division to 32 bits.
@@ -22,13 +31,8 @@ static void hideNarrowDividends(Function &function) {
     if (!division.isIntDivRem() || bits <= 22 ||
         (bits <= 32 && isa<Constant>(division.getOperand(1))))
       continue;
-    if (!zero) {
-      auto *identity = FunctionType::get(builder.getInt32Ty(), builder.getInt32Ty(), false);
-      CallInst *opaque = builder.CreateCall(
-          InlineAsm::get(identity, "", "=s,0", /*hasSideEffects=*/false), builder.getInt32(0));
-      opaque->setDoesNotAccessMemory();
-      zero = builder.CreateLShr(opaque, 1);
-    }
+    if (!zero)
+      zero = builder.CreateLShr(throughRegister(builder, builder.getInt32(0), "=s,0"), 1);
     IRBuilder<> before(&division);
     Value *hidden = before.CreateZExtOrTrunc(zero, type->getScalarType());
     if (auto *vector = dyn_cast<VectorType>(type))
@@ -60,11 +64,7 @@ static Value *hide(IRBuilder<> &builder, Value *value) {
           hidden, hide(builder, builder.CreateExtractElement(value, lane)), lane);
     return hidden;
   }
-  auto *identity = FunctionType::get(type, type, false);
-  CallInst *call =
-      builder.CreateCall(InlineAsm::get(identity, "", "=v,0", /*hasSideEffects=*/false), value);
-  call->setDoesNotAccessMemory();
-  return call;
+  return throughRegister(builder, value, "=v,0");
 }
 
 // LLVM turns a product that is rounded to f16 into `v_fma_mix` with an addend of +0, so -0 becomes
