@@ -27,7 +27,7 @@ struct OpenClProfile {
   bool exactDivision = false;
   /// Kernels may be merged, with barriers between their stages.
   bool merged = false;
-  /// `fma` is right on every device, but slow on this one. Another tuning hint.
+  /// `fma` is slow on this device, so kernels multiply and then add.
   bool noFma = false;
   bool noF64 = false;
   bool noI64 = false;
